@@ -1,0 +1,66 @@
+/* What compiled code assumes of the built-in collector: the thread's state, the header of a small
+ * object, and the entry points of the slow paths. Objects that users have stored depend on all of
+ * it, so fields and names may be added here but never changed. */
+#ifndef SP_ABI_FAST_PATH_H
+#define SP_ABI_FAST_PATH_H
+
+#include <stdint.h>
+
+/* The thread-local variable `sp_mutator` (initial-exec model). All zero is a valid state, in which
+ * allocation takes the slow path and the barrier records nothing.
+ *
+ * Allocation runs downwards through memory that the runtime has zeroed:
+ *
+ *   object = cursor - size;  if (object < limit) slow path;     (a signed comparison)
+ *   cursor = object;         object[-1] = header;
+ *
+ * The barrier follows a store of `value` to `slot`:
+ *
+ *   if (slot < young_start && value >= young_start) remember slot;     (unsigned comparisons)
+ *
+ * So the young generation lies above the old one. Either operand may be outside the heap, and the
+ * value may be a tagged integer: the slow path sorts those out. */
+struct sp_mutator {
+  intptr_t cursor;
+  intptr_t limit;
+  uintptr_t young_start;
+  uintptr_t heap_base;             /* a compressed reference is (address - heap_base) >> shift */
+  uint32_t young_start_compressed; /* the barrier's bound for a compressed value */
+  uint32_t poll;                   /* not zero: the thread must stop at its next poll */
+  uint64_t request_refs;           /* the arguments of the two "sized" slow paths */
+  uint64_t request_bytes;
+};
+
+/* The header is the 8 bytes below an object's address. For an object that compiled code allocates
+ * it is  SP_HEADER_MARK | size | refs << SP_HEADER_REFS_SHIFT, with SP_HEADER_COMPRESSED if the
+ * references take 4 bytes each. The size is a multiple of 8 and counts the header. */
+enum {
+  SP_HEADER_SIZE = 8,
+  SP_HEADER_MARK = 1,
+  SP_HEADER_COMPRESSED = 2,
+  SP_HEADER_REFS_SHIFT = 16,
+  /* Compiled code allocates inline only if both `refs` and `bytes` are below this. Such an object
+   * is young even when the slow path makes it, so stores that initialize it need no barrier. */
+  SP_INLINE_LIMIT = 512,
+  SP_COMPRESSED_SHIFT = 3, /* without tagging; with it, the shift is 0 */
+};
+
+/* The slow paths take their argument, and return their result, in the scratch register (r11 on
+ * x86-64). They preserve every other register except the flags, and accept a stack pointer that is
+ * only 8-aligned. Results are untagged. The two barrier paths are not safepoints. */
+#define SP_SLOW_ALLOC "sp_slow_alloc"                       /* header -> object */
+#define SP_SLOW_ALLOC_SIZED "sp_slow_alloc_sized"           /* request fields -> object */
+#define SP_SLOW_ALLOC_COMPRESSED "sp_slow_alloc_compressed" /* request fields -> object */
+#define SP_SLOW_POLL "sp_slow_poll"
+#define SP_SLOW_REMEMBER "sp_slow_remember"                       /* address of an 8-byte slot */
+#define SP_SLOW_REMEMBER_COMPRESSED "sp_slow_remember_compressed" /* address of a 4-byte slot */
+
+/* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore
+ * addresses outside the heap.
+ *
+ *   void sp_remember_range(void *start, size_t size)   after a copy into these bytes
+ *   void sp_remember_object(void *inside)              after foreign code had the object's bytes */
+#define SP_REMEMBER_RANGE "sp_remember_range"
+#define SP_REMEMBER_OBJECT "sp_remember_object"
+
+#endif
