@@ -9,6 +9,7 @@ from kinds import (DOUBLE, FLOAT, I1, I32, I64, Aggregate, Float, Int, Kind, Val
 INTEGER_PREDICATES = "eq ne ult ule ugt uge slt sle sgt sge".split()
 FLOAT_PREDICATES = "oeq one olt ole ogt oge ord ueq une ult ule ugt uge uno".split()
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, 3.25, -7.75, 1024.0, 2.0**31, 2.0**63, -(2.0**-20)]
+DIVISORS = [1, 2, 3, 7, 10, 64, 127, -2, -5, -128]
 FALSE = literal(I1, 0)
 
 
@@ -116,13 +117,14 @@ def digest_number(body: Body, value: Value) -> Value:
         value = body.cast("bitcast", without_nan(body, value), Int(width(value.kind)))
     if width(value.kind) <= 64:
         return convert(body, value, I64)
-    return body.combine(convert(body, half, I64) for half in (value, body.binary("lshr", value, 64)))
+    halves = value, body.binary("lshr", value, 64)
+    return body.combine(convert(body, half, I64) for half in halves)
 
 
 def divide(body: Body, a: Value, b: Value) -> Value:
     operation = body.random.choice(["udiv", "urem", "sdiv", "srem"])
     if width(a.kind) >= 8 and body.chance(0.5):
-        return body.binary(operation, a, body.random.choice([1, 2, 3, 7, 10, 64, 127, -2, -5, -128]))
+        return body.binary(operation, a, body.random.choice(DIVISORS))
     unsafe = body.binary("icmp ule", body.binary("add", b, 1), 1)
     return body.binary(operation, a, body.select(unsafe, literal(a.kind, 3), b))
 
@@ -141,8 +143,12 @@ def with_overflow(body: Body, a: Value, b: Value) -> Value:
     pair = body.external(Aggregate((a.kind, flag)),
                          f"@llvm.{name}.with.overflow.{mangled(a.kind)}", a, b)
     result = body.emit(a.kind, f"extractvalue {pair}, 0")
-    return body.select(body.emit(flag, f"extractvalue {pair}, 1"),
-                       body.binary("xor", result, 5), result)
+    overflowed = body.emit(flag, f"extractvalue {pair}, 1")
+    if flag == I1 and body.chance(0.5):
+        return body.choose(overflowed, a.kind, lambda: body.binary("add", a, 5), lambda: result)
+    # LLVM 22 can crash at -O0 on a select of the flag itself, and it must build the reference.
+    frozen = body.emit(flag, f"freeze {overflowed}")
+    return body.select(frozen, body.binary("xor", result, 5), result)
 
 
 def integer_intrinsic(body: Body, a: Value, b: Value) -> Value:

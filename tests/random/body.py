@@ -16,8 +16,19 @@ Digester = Callable[["Body", Value], Value]
 
 MAKERS: dict[type, Callable[["Body", Any], Value]] = {}
 DIGESTERS: dict[type, Digester] = {}
-STATEMENTS: list[tuple[Statement, float, str, bool]] = []
 MAX_NESTING = 4
+
+
+@dataclass
+class Choice:
+    emit: Statement
+    weight: float
+    feature: str  # that it needs, if any
+    nests: bool  # it has statements inside it
+    typical: float  # its weight in a typical program
+
+
+STATEMENTS: list[Choice] = []
 
 
 def maker(*classes: type) -> Callable[[Maker], Maker]:
@@ -34,10 +45,10 @@ def digester(*classes: type) -> Callable[[Digester], Digester]:
     return register
 
 
-def statement(weight: float, feature: str = "",
-              nests: bool = False) -> Callable[[Statement], Statement]:
+def statement(weight: float, feature: str = "", nests: bool = False,
+              typical: float = 0) -> Callable[[Statement], Statement]:
     def register(function: Statement) -> Statement:
-        STATEMENTS.append((function, weight, feature, nests))
+        STATEMENTS.append(Choice(function, weight, feature, nests, typical or weight))
         return function
     return register
 
@@ -82,7 +93,7 @@ class Body:
         self.current = Block("entry", [], [], 0)
         self.blocks = [self.current]
         self.statements_left = statements
-        self.cost_limit = 120 + statements
+        self.cost_limit = 120 + statements * (10 if module.typical else 1)
         self.nesting = 0
         self.frequency = 1.0  # an estimate of how often the current block runs in one call
         self.exits: list[Block] = []  # where a break or continue may go
@@ -256,15 +267,15 @@ class Body:
     def run(self, count: int = 0) -> None:
         """Emits up to `count` random statements, by default a few."""
         self.nesting += 1
-        menu = [(function, weight) for function, weight, feature, nests in STATEMENTS
-                if (not feature or feature in self.module.features)
-                and (not nests or self.nesting <= MAX_NESTING)]
-        functions, weights = zip(*menu)
+        menu = [choice for choice in STATEMENTS
+                if (not choice.feature or choice.feature in self.module.features)
+                and (not choice.nests or self.nesting <= MAX_NESTING)]
+        weights = [choice.typical if self.module.typical else choice.weight for choice in menu]
         for _ in range(count or self.random.randint(1, 5)):
             if self.statements_left <= 0:
                 break
             self.statements_left -= 1
-            self.random.choices(functions, weights)[0](self)
+            self.random.choices(menu, weights)[0].emit(self)
             while len(self.pool) > self.pool_limit:
                 self.observe(self.pool.pop(self.random.randrange(len(self.pool))))
         self.nesting -= 1

@@ -5,8 +5,8 @@ from typing import Optional, Sequence
 from arithmetic import below, condition, without_nan
 from body import Body, Edge, statement
 from control import give_back
-from kinds import (DATA_BYTES, DOUBLE, I8, I16, I32, I64, MAYBE, NODE, Aggregate, Kind, Place, Value,
-                   literal)
+from kinds import (DATA_BYTES, DOUBLE, I8, I16, I32, I64, MAYBE, NODE, Aggregate, Kind, Place,
+                   Value, literal)
 from module import Function, Module, Signature
 from objects import address, is_null, load, new_node, word
 from places import initialize
@@ -29,8 +29,8 @@ def choose_signature(module: Module) -> Signature:
         result = None
         parameters.append((Place(shape), f"sret({shape}) align 8 "))
     recursive = not parameters and rng.random() < 0.25
-    count = rng.choice([0, 1, 2, 2, 3, 3, 4, 5, 9, 22])
-    for kind in rng.choices(kinds + [DOUBLE] * count, k=count):
+    count = rng.choice([0, 1, 2, 2, 3, 3, 4] + [5, 9, 22] * (not module.typical))
+    for kind in rng.choices(kinds + [DOUBLE] * (count // 2), k=count):
         attribute = ""
         if kind in (I8, I16):
             attribute = rng.choice(["", "zeroext ", "signext "])
@@ -74,12 +74,12 @@ def call(body: Body, callees: Sequence[Function], depth: Optional[Value] = None)
         arguments.append(f"{kind} {attribute}{value.name}")
     for callee in callees:
         callee.called |= callee is not body.function
-    text = f"{signature.convention} {signature.result or 'void'} {target.name}({', '.join(arguments)})"
+    text = signature.text(target.name, arguments)
     result = emit_call(body, signature.result, text, any(callee.throws for callee in callees))
     body.pool += results + ([result] if result else [])
 
 
-@statement(12)
+@statement(12, typical=130)
 def call_function(body: Body) -> None:
     known = body.module.functions
     callees = [callee for callee in known[-12:] + known[:4] if body.affords(callee.cost + 1)]
@@ -121,8 +121,7 @@ def define_function(module: Module, statements: int) -> None:
     give_back(body)
     linkage = module.random.choice(["", "internal "])
     inlining = module.random.choice(["", " noinline"])
-    body.define(f"{linkage}{signature.convention} {signature.result or 'void'} "
-                f"{function.name}({', '.join(parameters)}){inlining}")
+    body.define(linkage + signature.text(function.name, parameters) + inlining)
     module.functions.append(function)
 
 
@@ -130,7 +129,8 @@ def print_values(body: Body, *values: Value) -> None:
     conversions: dict[Kind, str] = {I32: "d", I64: "lx", DOUBLE: "a"}
     used = [conversions[value.kind] for value in values]
     name, text = "@format." + "".join(used), " ".join(f"%{letters}" for letters in used)
-    body.module.entities[name] = f'{name} = private constant [{len(text) + 2} x i8] c"{text}\\0A\\00"'
+    string = f'[{len(text) + 2} x i8] c"{text}\\0A\\00"'
+    body.module.entities[name] = f"{name} = private constant {string}"
     body.module.declare(I32, "@printf", "ptr, ...")
     body.emit(I32, f"call i32 (ptr, ...) @printf(ptr {name}, {', '.join(map(str, values))})")
 
@@ -190,6 +190,6 @@ def walk(body: Body, node: Value, depth: Value) -> Value:
     return body.emit(I64, f"call i64 @walk({node}, {depth})")
 
 
-@statement(3)
+@statement(3, typical=10)
 def call_walk(body: Body) -> None:
     body.observe(walk(body, body.pick(NODE), below(body, 4) if body.chance(0.3) else word(3)))

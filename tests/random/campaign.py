@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from generate import add_program_options, generate, positive
+from generate import add_program_options, generate, positive, recipe_of
 
 HERE = Path(__file__).resolve().parent
 CLANG = ["clang-22", "-fuse-ld=lld"]
@@ -53,8 +53,7 @@ def try_seed(options: argparse.Namespace, scratch: Path, seed: int) -> Outcome:
     folder = scratch / f"seed-{seed}"
     folder.mkdir()
     for name, reference in ("program.ll", False), ("reference.ll", True):
-        text = generate(seed, options.features, options.functions, options.size, reference)
-        (folder / name).write_text(text)
+        (folder / name).write_text(generate(seed, recipe_of(options), reference))
     libraries = ["-lm"] + ["-lstdc++"] * ("invokes" in options.features)
     clang = [*CLANG, "reference.ll", str(scratch / "heap.o"), *libraries]
     trial, outcome = Trial(folder, options.timeout), Outcome()

@@ -117,17 +117,18 @@ def irreducible_loop(body: Body) -> None:
     """Blocks that jump among each other until their fuel is gone, entered at two of them."""
     trips, test = trip_count(body), condition(body)
     after = merge(body)
-    states = [body.block(body.random.randint(0, 4), [I64]) for _ in range(body.random.randint(2, 3))]
+    count = body.random.randint(2, 3)
+    states = [body.block(body.random.randint(0, 4), [I64]) for _ in range(count)]
     body.branch(test, body.edge(states[0], word(trips)), body.edge(states[1], word(trips)))
     for index, state in enumerate(states):
         fuel, = body.enter(state)
-        with body.repeated(max(1, trips / len(states))):
+        with body.repeated(max(1, trips / count)):
             body.run(2)
             with only_if(body, body.binary("icmp eq", fuel, 0), 0.5):
                 body.leave(after)
             fuel, test = body.binary("sub", fuel, 1), condition(body)
-            onward = body.edge(states[(index + 1) % len(states)], fuel)
-            other = body.edge(states[(index + 2) % len(states)], fuel)
+            onward = body.edge(states[(index + 1) % count], fuel)
+            other = body.edge(states[(index + 2) % count], fuel)
             body.retire(after.pool)
         body.branch(test, onward, other)
     body.enter(after)

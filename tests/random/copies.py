@@ -113,7 +113,8 @@ def call_qsort(body: Body) -> None:
     if "@order" not in body.module.entities:
         define_comparison(body.module)
     node = any_node(body)
-    body.external(None, "@qsort", raw_data(body, node), word(count), word(4), literal(RAW, "@order"))
+    order = literal(RAW, "@order")
+    body.external(None, "@qsort", raw_data(body, node), word(count), word(4), order)
     body.observe(node)
 
 
@@ -128,7 +129,8 @@ def atomic(body: Body) -> None:
         old = body.emit(MAYBE, f"atomicrmw xchg {at}, {value} seq_cst")
     else:
         expected = old if body.chance(0.7) else reference(body)
-        pair = body.emit(Aggregate((MAYBE, I1)), f"cmpxchg {at}, {expected}, {value} seq_cst seq_cst")
+        pair = body.emit(Aggregate((MAYBE, I1)),
+                         f"cmpxchg {at}, {expected}, {value} seq_cst seq_cst")
         old = body.emit(MAYBE, f"extractvalue {pair}, 0")
         body.keep(body.emit(I1, f"extractvalue {pair}, 1"))
     body.keep(old)

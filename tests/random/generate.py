@@ -13,12 +13,13 @@ from body import Body, Edge
 from calls import PLAIN, call, define_function, define_walk, print_values, walk
 from invokes import guarded
 from kinds import I64, MAYBE
-from module import FEATURES, Function, Module
+from module import FEATURES, Function, Module, Recipe
 from objects import load, new_node, word
 from places import leaves, shape_of, variable
 
 ROUND_COST = 1600  # main repeats its calls until their estimated cost reaches this
 CALLS_PER_DRIVER = 8
+SMALL_FUNCTIONS = 3  # come first, so that there is always something cheap to call
 
 
 def define_driver(module: Module, callees: list[Function], name: str) -> Function:
@@ -62,10 +63,12 @@ def define_main(module: Module, drivers: list[Function]) -> None:
     body.define("i32 @main()")
 
 
-def generate(seed: int, features: frozenset[str], functions: int = 7, size: int = 30,
-             reference: bool = False) -> str:
-    module = Module(seed, features, reference)
+def generate(seed: int, recipe: Recipe, reference: bool) -> str:
+    module = Module(seed, recipe, reference)
+    functions, size = recipe.functions, recipe.size
     define_walk(module)
+    for _ in range(SMALL_FUNCTIONS):
+        define_function(module, 2)
     for _ in range(functions):
         define_function(module, module.random.randint(size - size // 3, size + size // 3))
     roots = [function for function in module.functions
@@ -96,6 +99,12 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
                         help=f"all (default), none, or some of {','.join(FEATURES)}")
     parser.add_argument("--functions", type=positive, default=7)
     parser.add_argument("--size", type=positive, default=30, help="statements in a function")
+    parser.add_argument("--typical", action="store_true",
+                        help="mostly calls, allocation and references, as for a benchmark")
+
+
+def recipe_of(options: argparse.Namespace) -> Recipe:
+    return Recipe(options.features, options.functions, options.size, options.typical)
 
 
 def main() -> None:
@@ -104,8 +113,7 @@ def main() -> None:
     parser.add_argument("--reference", action="store_true",
                         help="the same program for stock clang and Inputs/still_heap.c")
     options = parser.parse_args()
-    sys.stdout.write(generate(options.seed, options.features, options.functions, options.size,
-                              options.reference))
+    sys.stdout.write(generate(options.seed, recipe_of(options), options.reference))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ class Signature:
     parameters: tuple[tuple[Kind, str], ...]  # each with its attributes
     recursive: bool  # then an i32 comes before the parameters: the depth that is left
 
+    def text(self, callee: str, operands: list[str]) -> str:
+        return f"{self.convention} {self.result or 'void'} {callee}({', '.join(operands)})"
+
 
 @dataclass
 class Function:
@@ -29,12 +32,23 @@ class Function:
     called: bool = False
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a program, apart from its seed."""
+
+    features: frozenset[str]
+    functions: int
+    size: int
+    typical: bool  # mostly calls, allocation and references, as a front end's output is
+
+
 class Module:
     """The reference variant draws the same random numbers, so it computes the same results."""
 
-    def __init__(self, seed: int, features: frozenset[str], reference: bool) -> None:
+    def __init__(self, seed: int, recipe: Recipe, reference: bool) -> None:
         self.random = rng = random.Random(seed)
-        self.features = features
+        self.features = features = recipe.features
+        self.typical = recipe.typical
         self.reference = reference
         self.functions: list[Function] = []
         self.entities: dict[str, str] = {}
@@ -69,6 +83,9 @@ class Module:
         self.shapes += [Aggregate((self.choose_aggregate(stored, 1), MAYBE)) for _ in range(2)]
         self.kinds = self.scalars + self.vectors + self.aggregates + [CURSOR] * 4
         self.kinds += [Place(shape) for shape in self.shapes]
+        if self.typical:
+            self.integers = [I32, I64, I64]
+            self.kinds = [NODE] * 8 + [I64, I64, I32, DOUBLE, MAYBE, *self.derived[:2]]
         self.variables: list[tuple[str, Kind, bool]] = []  # name, shape, whether thread-local
         for number, shape in enumerate(self.shapes * 2):
             local = number >= len(self.shapes) and rng.random() < 0.6
@@ -88,8 +105,9 @@ class Module:
 
     def choose_aggregate(self, leaves: list[Kind], depth: int) -> Kind:
         def field() -> Kind:
-            nested = depth > 0 and self.random.random() < 0.25
-            return self.choose_aggregate(leaves, depth - 1) if nested else self.random.choice(leaves)
+            if depth > 0 and self.random.random() < 0.25:
+                return self.choose_aggregate(leaves, depth - 1)
+            return self.random.choice(leaves)
 
         if self.random.random() < 0.3:
             return Aggregate((field(),) * self.random.randint(1, 3), array=True)

@@ -79,7 +79,8 @@ def reference(body: Body) -> Value:
     roll = body.random.random()
     if roll < 0.05:
         return NULL
-    return (new_node(body) if roll < 0.4 else body.pick(NODE if roll < 0.7 else MAYBE)).viewed_as(MAYBE)
+    value = new_node(body) if roll < 0.4 else body.pick(NODE if roll < 0.7 else MAYBE)
+    return value.viewed_as(MAYBE)
 
 
 def not_null(body: Body, pointer: Value) -> Value:
@@ -154,7 +155,7 @@ def digest_table(body: Body, table: Value) -> Value:
     return body.digest(load(body, MAYBE, element(body, table, below(body, TABLE_LENGTH))))
 
 
-@statement(9)
+@statement(9, typical=40)
 def allocation(body: Body) -> None:
     for _ in range(body.random.choice([1, 1, 1, 2, 3])):
         body.keep(new_node(body))
@@ -200,7 +201,8 @@ def access_data(body: Body) -> None:
     if is_float(kind):
         value = without_nan(body, value)
     elif body.chance(0.5):
-        value = body.binary(body.random.choice(["add", "xor", "sub"]), load(body, kind, at, 1), value)
+        operation = body.random.choice(["add", "xor", "sub"])
+        value = body.binary(operation, load(body, kind, at, 1), value)
     store(body, value, at, 1)
 
 
@@ -218,11 +220,12 @@ def advance_cursor(body: Body) -> None:
 
 @statement(2)
 def derive(body: Body) -> None:
-    source, kind = not_null(body, body.pick(body.random.choice(body.module.derived))), NODE
-    while not kind.offset or not body.module.may_escape(source.kind) and body.module.may_escape(kind):
-        kind = Pointer(body.random.choice(body.module.derived).offset, False)
+    """Derives one pointer from another; the result is never one that may escape."""
+    module = body.module
+    source = not_null(body, body.pick(body.random.choice(module.derived)))
+    offset = body.random.choice([k.offset for k in module.derived if not module.may_escape(k)])
     assert isinstance(source.kind, Pointer)
-    body.keep(offset_by(body, source, kind.offset - source.kind.offset, kind))
+    body.keep(offset_by(body, source, offset - source.kind.offset, Pointer(offset, False)))
 
 
 @statement(2)
@@ -244,14 +247,14 @@ def publish(body: Body) -> None:
     body.do(f"store {body.pick(NODE)}, ptr @latest")
 
 
-@statement(0.7, nests=True)
+@statement(1, nests=True, typical=0.1)
 def crowd(body: Body) -> None:
     """Keeps far more values live than there are registers."""
     count = body.random.choice([8, 12, 20, 45, 70])
     if count > 4 * body.statements_left or not body.affords(count):
         return
-    mixes: list[list[Kind]] = [[NODE], [NODE, MAYBE, CURSOR], [NODE, I64, DOUBLE], body.module.kinds]
-    kinds = body.random.choice(mixes)
+    mixes: list[list[Kind]] = [[NODE], [NODE, MAYBE, CURSOR], [NODE, I64, DOUBLE]]
+    kinds = body.random.choice([*mixes, body.module.kinds])
     values = [body.make(body.random.choice(kinds)) for _ in range(count)]
     body.keep(new_node(body))
     body.run()

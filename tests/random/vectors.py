@@ -91,7 +91,8 @@ def calculate_lanes(body: Body) -> None:
         body.keep(convert(body, result, Vector(kind.count, body.random.choice(numbers))))
     if not is_float(kind) and body.chance(0.3):
         name = body.random.choice(["add", "mul", "xor", "or", "and", "smax", "umin"])
-        body.keep(body.external(kind.element, f"@llvm.vector.reduce.{name}.{mangled(kind)}", result))
+        reduction = f"@llvm.vector.reduce.{name}.{mangled(kind)}"
+        body.keep(body.external(kind.element, reduction, result))
 
 
 @statement(2, "vectors")

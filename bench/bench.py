@@ -1,0 +1,162 @@
+"""Measures Stillpoint beside its peers: LLVM's statepoint pipeline and Boehm's collector."""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from measure import Command, Cost, Pipeline, Ratio, Table, execute, race
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAMS = sorted((ROOT / "bench/programs").glob("*.c"))
+DUKTAPE = Path("/usr/share/duktape/duktape.c")
+GENERATED = {  # the number of functions, and the statements in each
+    "many-functions": (1500, 6),
+    "one-huge-function": (1, 1500),
+    "small-file": (5, 6),
+}
+
+
+@dataclass
+class Input:
+    """A module as bitcode, which both sides read faster than text."""
+
+    path: Path
+    managed: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def instructions(self) -> int:
+        return len(re.findall(rb"^  [%a-z]", execute(["llvm-dis", self.path, "-o", "-"]), re.M))
+
+    def object(self, side: str) -> Path:
+        return self.path.with_suffix(f".{side}.o")
+
+    def ours(self) -> Pipeline:
+        return [["stillpoint", "compile", self.path, "-o", self.object("ours")]]
+
+    def llvm(self, level: int) -> Pipeline:
+        """llc verifies what it reads, so opt need not verify what it writes."""
+        rewritten = self.path.with_suffix(".rewritten.bc") if self.managed else self.path
+        opt: Command = ["opt", "-passes=rewrite-statepoints-for-gc", "-disable-verify", self.path,
+                        "-o", rewritten]
+        llc: Command = ["llc", f"-O{level}", "-filetype=obj", "-relocation-model=pic", rewritten,
+                        "-o", self.object("llvm")]
+        return [opt, llc] if self.managed else [llc]
+
+
+def assemble(text: bytes, path: Path) -> Input:
+    path.with_suffix(".ll").write_bytes(text)
+    execute(["llvm-as", path.with_suffix(".ll"), "-o", path])
+    return Input(path)
+
+
+def generated_inputs(work: Path) -> list[Input]:
+    generate: Command = [sys.executable, ROOT / "tests/random/generate.py", "--features=none",
+                         "--typical"]
+    return [assemble(execute([*generate, f"--functions={functions}", f"--size={size}"]),
+                     work / f"{name}.bc") for name, (functions, size) in GENERATED.items()]
+
+
+def program_input(source: Path, work: Path) -> Input:
+    """The program's optimized IR, with every function marked as managed for LLVM's sake."""
+    text = execute(["clang-22", "-O2", "-fPIC", "-fno-vectorize", "-fno-slp-vectorize", "-S",
+                    "-emit-llvm", "-I", ROOT / "include", source, "-o", "-"])
+    text = re.sub(rb"^(define .*) \{$", rb'\1 gc "statepoint-example" {', text, flags=re.M)
+    return assemble(text, work / f"{source.stem}.bc")
+
+
+def duktape_input(work: Path) -> Input:
+    path = work / "duktape.bc"
+    execute(["clang-22", "-O2", "-fPIC", "-w", "-c", "-emit-llvm", DUKTAPE, "-o", path])
+    return Input(path, managed=False)
+
+
+def seconds(cost: Cost) -> str:
+    return f"{cost.seconds:.3f}"
+
+
+def megabytes(cost: Cost) -> str:
+    return f"{cost.megabytes:.1f}"
+
+
+def bench_compile(options: argparse.Namespace) -> None:
+    table = Table(
+        "Compile time and memory",
+        "`stillpoint compile` against `opt -passes=rewrite-statepoints-for-gc` plus `llc` (for "
+        f"Duktape, `llc` alone). Whole processes, median of {options.runs}. LLVM's memory is that "
+        "of `llc -O0`.",
+        "Input", "Instructions", "Ours, s", "LLVM -O0, s", "LLVM -O2, s", "-O0 / ours",
+        "-O2 / ours", "Ours, MB", "LLVM, MB", "Ours / LLVM")
+    for module in [*generated_inputs(options.work), duktape_input(options.work)]:
+        ours, quick, thorough = race([module.ours(), module.llvm(0), module.llvm(2)], options.runs)
+        table.add(module.name, f"{module.instructions:,}", *map(seconds, [ours, quick, thorough]),
+                  Ratio(quick.seconds / ours.seconds), Ratio(thorough.seconds / ours.seconds),
+                  megabytes(ours), megabytes(quick), Ratio(ours.megabytes / quick.megabytes))
+    table.finish()
+
+
+def section_bytes(path: Path, names: bytes) -> int:
+    sections = re.findall(rb"^(?:%s) +(\d+)" % names, execute(["llvm-size", "-A", path]), re.M)
+    if not sections:
+        sys.exit(f"bench: {path} has no stack maps")
+    return sum(map(int, sections))
+
+
+def bench_maps(options: argparse.Namespace) -> None:
+    table = Table(
+        "Stack map size",
+        "Our sections `stillpoint_*` and `.note.stillpoint` against `.llvm_stackmaps` from "
+        "`llc -O2`, for the same IR. Neither counts relocations.",
+        "Input", "LLVM's safepoints", "Ours, bytes", "LLVM, bytes", "LLVM / ours")
+    programs = [program_input(source, options.work) for source in PROGRAMS]
+    for module in generated_inputs(options.work) + programs:
+        for command in [*module.ours(), *module.llvm(2)]:
+            execute(command)
+        ours = section_bytes(module.object("ours"), rb"stillpoint_\S+|\.note\.stillpoint")
+        theirs = section_bytes(module.object("llvm"), rb"\.llvm_stackmaps")
+        records = execute(["llvm-readobj", "--stackmap", module.object("llvm")]).count(b"Record ID")
+        table.add(module.name, f"{records:,}", f"{ours:,}", f"{theirs:,}", Ratio(theirs / ours))
+    table.finish()
+
+
+def bench_run(options: argparse.Namespace) -> None:
+    table = Table(
+        "Run time and memory",
+        "`stillpoint build -O2` against the same source on Boehm's collector, by `clang-22 -O2`. "
+        f"Median of {options.runs}; the outputs are equal.",
+        "Program", "Ours, s", "Boehm, s", "Boehm / ours", "Ours, MB", "Boehm, MB", "Ours / Boehm")
+    for source in PROGRAMS:
+        moving, boehm = (options.work / f"{source.stem}.{side}" for side in ("ours", "boehm"))
+        execute(["stillpoint", "build", "-O2", source, "-o", moving])
+        execute(["clang-22", "-O2", "-I", ROOT / "bench/boehm", source, "-l:libgc.a", "-o", boehm])
+        ours, theirs = race([[[moving]], [[boehm]]], options.runs)
+        table.add(source.stem, seconds(ours), seconds(theirs), Ratio(theirs.seconds / ours.seconds),
+                  megabytes(ours), megabytes(theirs), Ratio(ours.megabytes / theirs.megabytes))
+    table.finish()
+
+
+SUITES = {"compile": bench_compile, "maps": bench_maps, "run": bench_run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"some of {', '.join(SUITES)}; default all")
+    parser.add_argument("--runs", type=int, default=3, help="of each timed command; default 3")
+    parser.add_argument("--work", type=Path, required=True, help="a folder for the files made")
+    options = parser.parse_args()
+    if options.runs < 1 or set(options.suites) - set(SUITES):
+        parser.error(f"the suites are {', '.join(SUITES)}, and --runs is at least 1")
+    options.work = options.work.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    for name in options.suites or SUITES:
+        SUITES[name](options)
+
+
+if __name__ == "__main__":
+    main()
