@@ -39,7 +39,7 @@ def address(body: Body, pointer: Value, offset: int) -> Value:
         return offset_by(body, pointer, body.binary("sub", word(offset), distance))
     if isinstance(pointer.kind, Pointer) and pointer.kind.offset:
         return offset_by(body, pointer, offset - pointer.kind.offset)
-    flag = body.random.choice(["", "inbounds "])
+    flag = "inbounds " if offset >= 0 and body.chance(0.5) else ""
     return body.emit(NODE, f"getelementptr {flag}i8, {pointer}, i64 {offset}")
 
 
