@@ -1,0 +1,48 @@
+# The runtime builds as part of the project, or alone for another target:
+#   cmake -S runtime -B build-aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+#         -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+cmake_minimum_required(VERSION 3.20)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The type of build")
+  project(stillpoint_runtime C)
+  enable_testing()
+endif()
+enable_language(ASM)
+
+get_filename_component(root "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
+
+add_library(stillpoint_runtime_options INTERFACE)
+target_include_directories(stillpoint_runtime_options INTERFACE "${root}")
+target_compile_definitions(stillpoint_runtime_options INTERFACE _GNU_SOURCE)
+# The collector reads the same memory as headers, references and bytes.
+set(c_options -std=gnu11 -fvisibility=hidden -fno-strict-aliasing -fasynchronous-unwind-tables
+  -ffunction-sections -fdata-sections -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+  -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes -Werror)
+target_compile_options(stillpoint_runtime_options INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
+
+add_library(stillpoint_roots_objects OBJECT
+  "${root}/abi/stack_map.c"
+  roots/compact_source.c roots/foreign.c roots/sites.c roots/units.c roots/unwind_from.S
+  roots/walk.c support/fatal.c support/vector.c)
+add_library(stillpoint_roots STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>)
+add_library(stillpoint_runtime STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>
+  heap/collector.c heap/entries.S heap/memory.c heap/mutator.c heap/nursery.c heap/old_space.c
+  heap/pins.c heap/policy.c heap/references.c heap/remembered.c heap/settings.c heap/stats.c
+  heap/stress.c heap/trace.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(stillpoint_runtime PRIVATE heap/barrier_x86_64.c)
+  # Optimized in every type of build: unoptimized code would need an aligned stack.
+  set_source_files_properties(heap/barrier_x86_64.c PROPERTIES
+    COMPILE_OPTIONS "-mgeneral-regs-only;-O2;-fno-sanitize=all")
+endif()
+
+foreach(target stillpoint_roots_objects stillpoint_roots stillpoint_runtime)
+  target_link_libraries(${target} PRIVATE stillpoint_runtime_options)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+endforeach()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,52 @@
+/* A bit for each word of a space, set at object headers. */
+#ifndef SP_RUNTIME_HEAP_BITMAP_H
+#define SP_RUNTIME_HEAP_BITMAP_H
+
+#include "runtime/heap/object.h"
+
+#include <string.h>
+
+enum { SP_BITMAP_SPAN = 64 * 8 }; /* the bytes that one word of a bitmap covers */
+
+/* Where the bitmap would start if its space began at address 0, which saves a subtraction. */
+struct sp_bitmap {
+  uintptr_t origin;
+};
+
+SP_INLINE struct sp_bitmap sp_bitmap_at(void *table, uintptr_t space) {
+  return (struct sp_bitmap){(uintptr_t)table - space / SP_BITMAP_SPAN * 8};
+}
+
+SP_INLINE uint64_t *sp_bitmap_word(struct sp_bitmap bitmap, uintptr_t address) {
+  return (uint64_t *)(bitmap.origin + address / SP_BITMAP_SPAN * 8);
+}
+
+SP_INLINE bool sp_bitmap_has(struct sp_bitmap bitmap, uintptr_t address) {
+  return *sp_bitmap_word(bitmap, address) >> (address / 8 % 64) & 1;
+}
+
+SP_INLINE void sp_bitmap_set(struct sp_bitmap bitmap, uintptr_t address) {
+  *sp_bitmap_word(bitmap, address) |= UINT64_C(1) << (address / 8 % 64);
+}
+
+/* Clears whole words of the bitmap, so perhaps a little more than is asked. */
+SP_INLINE void sp_bitmap_clear(struct sp_bitmap bitmap, uintptr_t start, uintptr_t end) {
+  if (start < end)
+    memset(sp_bitmap_word(bitmap, start), 0,
+           ((end - 1) / SP_BITMAP_SPAN - start / SP_BITMAP_SPAN + 1) * 8);
+}
+
+/* The last set address at or before `address`, or 0. The search ends at the word of `floor`. */
+SP_INLINE uintptr_t sp_bitmap_last(struct sp_bitmap bitmap, uintptr_t address, uintptr_t floor) {
+  uint64_t bits = *sp_bitmap_word(bitmap, address) << (63 - address / 8 % 64);
+  while (SP_RARELY(!bits)) {
+    address &= ~(uintptr_t)(SP_BITMAP_SPAN - 1);
+    if (address <= floor)
+      return 0;
+    address -= 8;
+    bits = *sp_bitmap_word(bitmap, address);
+  }
+  return address - 8 * (uintptr_t)__builtin_clzll(bits);
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* The young generation: zeroed regions, handed out in address order until the budget is spent.
+ *
+ * From `floor` to `frontier` the memory can be parsed upwards: it holds only whole objects and zero
+ * words. Outside that range the only objects are the `survivors`, which were pinned in the last
+ * collection. They stay young, and regions are cut around them. */
+#ifndef SP_RUNTIME_HEAP_NURSERY_H
+#define SP_RUNTIME_HEAP_NURSERY_H
+
+#include "runtime/heap/bitmap.h"
+#include "runtime/heap/memory.h"
+#include "runtime/support/vector.h"
+
+/* A chunk fits the first-level cache, so that allocation writes to lines just zeroed. */
+enum { SP_CHUNK = 16 * 1024 };
+
+struct sp_nursery {
+  uintptr_t start, end;
+  uintptr_t floor, frontier;
+  uintptr_t touched;   /* the highest frontier since memory was last released */
+  size_t budget, used; /* bytes to hand out between two collections, and handed out so far */
+  sp_words survivors;  /* in address order */
+  size_t next_survivor;
+
+  /* Object starts are found only on demand, by parsing a chunk. */
+  struct sp_chunk {
+    uint32_t boundary; /* an offset at or before the chunk from which parsing can start */
+    bool indexed;
+  } *chunks;
+  struct sp_bitmap starts;
+  struct sp_region indexed; /* covers every bit and flag that parsing has set */
+};
+extern struct sp_nursery sp_nursery __attribute__((visibility("hidden")));
+
+void sp_nursery_init(struct sp_layout *layout);
+
+/* A zeroed region of at least `size` bytes, rounded up to a chunk unless `exact`. It is empty if
+ * survivors leave no room. The budget is the caller's concern. */
+struct sp_region sp_nursery_take(size_t size, bool exact);
+
+void sp_nursery_index(size_t chunk);
+
+/* The last object that starts at or before this word, or 0. */
+SP_INLINE uintptr_t sp_nursery_object_before(uintptr_t word) {
+  size_t chunk = (word - sp_nursery.start) / SP_CHUNK;
+  if (SP_RARELY(!sp_nursery.chunks[chunk].indexed))
+    sp_nursery_index(chunk);
+  return sp_bitmap_last(sp_nursery.starts, word, sp_max(sp_nursery.start, word - SP_LARGEST_SMALL));
+}
+
+/* Visits every young object, dead or alive. The visitor may overwrite it. */
+void sp_nursery_each(void (*visit)(uintptr_t object));
+
+/* Empties the nursery but for the young ones among `pinned`, which is in address order. Allocation
+ * starts over unless the frontier is less than `quarantine` bytes from the start. */
+void sp_nursery_reset(const sp_words *pinned, size_t quarantine);
+
+/* Just after a reset, gives back the memory past the first `keep` bytes. */
+void sp_nursery_release(size_t keep);
+
+#endif

@@ -1,0 +1,202 @@
+#include "runtime/heap/old_space.h"
+
+#include "runtime/support/fatal.h"
+
+enum { BLOCK_LINES = SP_BLOCK / SP_LINE };
+
+struct sp_old_space sp_old;
+
+void sp_old_init(struct sp_layout *layout) {
+  uintptr_t start = layout->old.start;
+  size_t size = layout->old.end - start;
+  sp_old.start = sp_old.top = start;
+  sp_old.end = layout->old.end;
+  sp_old.blocks = sp_take_table(layout, size / SP_BLOCK * sizeof(struct sp_block));
+  sp_old.starts = sp_bitmap_at(sp_take_table(layout, size / 64), start);
+  sp_old.marks = sp_bitmap_at(sp_take_table(layout, size / 64), start);
+  sp_old.lines = sp_take_table(layout, size / SP_LINE);
+  sp_old.marked_lines = sp_take_table(layout, size / SP_LINE);
+}
+
+static size_t line_of(uintptr_t address) {
+  return (address - sp_old.start) / SP_LINE;
+}
+
+static uintptr_t line_address(size_t line) {
+  return sp_old.start + line * SP_LINE;
+}
+
+static size_t next_line(size_t line, size_t end, int state) {
+  const uint8_t *found = memchr(sp_old.lines + line, state, end - line);
+  return found ? (size_t)(found - sp_old.lines) : end;
+}
+
+/* The next hole of at least `least` bytes, cut off at `most`; empty if there is none. Each size
+ * class passes over the space once between two markings, so short holes are left for small objects
+ * and are not looked at again and again. */
+static struct sp_region find_hole(size_t least, size_t most) {
+  size_t needed = sp_round_up(least, SP_LINE) / SP_LINE;
+  size_t wanted = sp_max(needed, most / SP_LINE), end = line_of(sp_old.end);
+  size_t *rover = &sp_old.rovers[63 - __builtin_clzll(needed)];
+  for (size_t line = sp_max(*rover, sp_old.rovers[0]); line + needed <= end;) {
+    size_t first = next_line(line, end, 0);
+    line = next_line(first, sp_min(first + wanted, end), 1);
+    if (line - first >= needed) {
+      *rover = line;
+      return (struct sp_region){line_address(first), line_address(line)};
+    }
+  }
+  return (struct sp_region){0};
+}
+
+static uintptr_t end_in_block(uintptr_t at, uintptr_t end) {
+  return sp_min(sp_round_up(at + 1, SP_BLOCK), end);
+}
+
+static void count_as_live(uintptr_t start, uintptr_t end) {
+  for (uintptr_t at = start; at < end; at = end_in_block(at, end))
+    sp_block_of(at)->live += (uint32_t)(end_in_block(at, end) - at);
+}
+
+static bool marking;
+
+static void claim(struct sp_region hole) {
+  memset(sp_old.lines + line_of(hole.start), 1, (hole.end - hole.start) / SP_LINE);
+  for (uintptr_t at = hole.start; at < hole.end; at = end_in_block(at, hole.end))
+    sp_block_of(at)->dirty = true;
+  if (!marking)
+    count_as_live(hole.start, hole.end);
+  sp_old.used += hole.end - hole.start;
+  sp_old.top = sp_max(sp_old.top, sp_round_up(hole.end, SP_BLOCK));
+}
+
+uintptr_t sp_old_place(size_t size) {
+  struct sp_region *region = size <= SP_LINE ? &sp_old.hole : &sp_old.overflow;
+  if (region->end - region->start < size) {
+    /* An object longer than a sixteenth of the usual region would waste too much of one. */
+    size_t most = size <= SP_BLOCK / 32 ? SP_BLOCK / 2 : 0;
+    struct sp_region hole = find_hole(size, most);
+    if (!hole.start)
+      sp_fatal("out of memory: the heap has filled its %zu MB of address space",
+               (sp_old.end - sp_old.start) / SP_MB);
+    claim(hole);
+    if (!most)
+      return hole.start;
+    *region = hole;
+  }
+  region->start += size;
+  return region->start - size;
+}
+
+uintptr_t sp_old_allocate_large(size_t size) {
+  struct sp_region hole = find_hole(sizeof size + size, 0);
+  if (!hole.start)
+    return 0;
+  for (uintptr_t at = hole.start; at < hole.end; at = end_in_block(at, hole.end)) {
+    struct sp_block *block = sp_block_of(at);
+    if (block->dirty)
+      memset((void *)at, 0, end_in_block(at, hole.end) - at);
+    if (at != hole.start)
+      block->cover = (uint32_t)line_of(hole.start);
+  }
+  claim(hole);
+  *sp_word(hole.start) = size;
+  sp_bitmap_set(sp_old.starts, hole.start + sizeof size);
+  return hole.start + sizeof size;
+}
+
+uintptr_t sp_old_object_before(uintptr_t word) {
+  uintptr_t large = line_address(sp_block_of(word)->cover) + sizeof(size_t);
+  if (sp_bitmap_has(sp_old.starts, large) && word - large < sp_object_size(large))
+    return large;
+  return sp_bitmap_last(sp_old.starts, word, sp_max(sp_old.start, word - SP_BLOCK));
+}
+
+static size_t block_count(void) {
+  return (sp_old.top - sp_old.start) / SP_BLOCK;
+}
+
+static size_t bytes_in_use(size_t block) {
+  const uint8_t *lines = sp_old.lines + block * BLOCK_LINES;
+  uint16_t count = 0;
+  for (size_t i = 0; i < BLOCK_LINES; i++)
+    count += lines[i];
+  return (size_t)count * SP_LINE;
+}
+
+void sp_old_begin_marking(size_t sparse, size_t budget) {
+  marking = true;
+  sp_old.hole = sp_old.overflow = (struct sp_region){0};
+  /* From the top down, as holes are filled from the bottom up. */
+  for (size_t i = block_count(); i--;) {
+    struct sp_block *block = &sp_old.blocks[i];
+    if (block->live && block->live <= sp_min(sparse, budget)) {
+      block->evacuate = true;
+      budget -= block->live;
+      memset(sp_old.lines + i * BLOCK_LINES, 1, BLOCK_LINES);
+    }
+    block->live = 0;
+  }
+}
+
+void sp_old_mark_long(uintptr_t object, size_t size) {
+  size_t first = line_of(object);
+  memset(sp_old.marked_lines + first, 1, line_of(object + size - 1) - first + 1);
+  count_as_live(object, object + size);
+}
+
+void sp_old_end_marking(size_t quarantine) {
+  marking = false;
+  sp_old.hole = sp_old.overflow = (struct sp_region){0};
+  for (size_t i = 0; i < SP_HOLE_CLASSES; i++)
+    if (sp_old.rovers[i] * SP_LINE >= quarantine)
+      sp_old.rovers[i] = 0;
+
+  struct sp_bitmap starts = sp_old.starts;
+  uint8_t *lines = sp_old.lines;
+  sp_old.starts = sp_old.marks;
+  sp_old.lines = sp_old.marked_lines;
+  sp_old.marks = starts;
+  sp_old.marked_lines = lines;
+  sp_bitmap_clear(starts, sp_old.start, sp_old.top);
+  memset(lines, 0, line_of(sp_old.top));
+
+  sp_old.used = sp_old.live = sp_old.spread = 0;
+  for (size_t i = 0; i < block_count(); i++) {
+    struct sp_block *block = &sp_old.blocks[i];
+    size_t used = block->dirty ? bytes_in_use(i) : 0;
+    block->evacuate = false;
+    sp_old.used += used;
+    sp_old.live += block->live;
+    sp_old.spread += used ? SP_BLOCK : 0;
+  }
+}
+
+static void release_blocks(size_t first, size_t end) {
+  if (first == end)
+    return;
+  uintptr_t low = sp_old.start + first * SP_BLOCK, high = sp_old.start + end * SP_BLOCK;
+  sp_release(low, high);
+  sp_release((uintptr_t)sp_bitmap_word(sp_old.starts, low),
+             (uintptr_t)sp_bitmap_word(sp_old.starts, high));
+  sp_release((uintptr_t)sp_bitmap_word(sp_old.marks, low),
+             (uintptr_t)sp_bitmap_word(sp_old.marks, high));
+}
+
+void sp_old_release(size_t keep) {
+  size_t kept = 0, run = 0, count = block_count();
+  for (size_t i = 0; i < count; i++) {
+    struct sp_block *block = &sp_old.blocks[i];
+    size_t used = block->dirty ? bytes_in_use(i) : 0;
+    if (block->dirty && !used && kept >= keep) {
+      block->dirty = false;
+      continue;
+    }
+    release_blocks(run, i);
+    run = i + 1;
+    kept += block->dirty ? SP_BLOCK - used : 0;
+  }
+  release_blocks(run, count);
+  while (sp_old.top > sp_old.start && !sp_block_of(sp_old.top - 1)->dirty)
+    sp_old.top -= SP_BLOCK;
+}

@@ -1,0 +1,170 @@
+#include "runtime/heap/policy.h"
+
+#include "runtime/heap/references.h"
+
+#include <unistd.h>
+
+#define LEAST_GROWTH (8 * SP_MB)   /* of the old space between whole-heap collections */
+#define NURSERY_BASE (16 * SP_MB)  /* what the nursery may take, however little is live */
+#define LEAST_NURSERY (96 * SP_KB) /* holds the largest small object */
+#define QUARANTINE (2 * SP_MB)
+#define STRESS_CREDIT (16 * SP_KB) /* the heap that one stress collection can afford to check */
+
+enum {
+  GROW_SHARE = 64,    /* the nursery grows if a collection's work exceeds this part of it, */
+  SHRINK_SHARE = 512, /* and shrinks if the work stays below this part */
+  CALM_COLLECTIONS = 8,
+  IDLE_FACTOR = 128, /* the old space is collected at least once in this many times its size */
+  NEPOTISM_ROUNDS = 16,
+};
+
+struct sp_policy sp_policy;
+
+static struct {
+  size_t cached_nursery; /* stays in the second-level cache */
+  size_t nursery;        /* the size wanted, limits aside */
+  size_t calm;           /* collections in a row with little work */
+  size_t threshold;      /* old bytes in use at which the next collection is whole-heap */
+  size_t spare;          /* free old memory that is kept from the system */
+  size_t allocated;      /* since the last whole-heap collection */
+  size_t promoted;       /* by the last collection, if it was a young one */
+  size_t whole_rounds;   /* collections to come that are whole-heap because that is cheaper */
+  size_t stress_credit, stress_live;
+  uint64_t random;
+} state;
+
+/* The least room with which the program still spends a fair part of its time running. */
+static size_t least_room(void) {
+  return sp_max(sp_policy.limit / 32, 2 * LEAST_NURSERY);
+}
+
+static size_t room(size_t request) {
+  return sp_policy.limit - sp_min(sp_policy.limit, sp_old.used + request);
+}
+
+bool sp_policy_fits(size_t request) {
+  return room(request) >= least_room();
+}
+
+static size_t largest_nursery(void) {
+  return sp_min(NURSERY_BASE + sp_old.live / 2, (sp_nursery.end - sp_nursery.start) / 2);
+}
+
+/* Half of the room, since everything in the nursery may have to be copied. */
+static void set_nursery_budget(size_t request) {
+  state.nursery = sp_min(sp_max(state.nursery, state.cached_nursery), largest_nursery());
+  sp_nursery.budget = sp_min(state.nursery, room(request) / 2);
+}
+
+void sp_policy_init(size_t limit, size_t stress) {
+  sp_policy = (struct sp_policy){limit, stress};
+  long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  state.cached_nursery = sp_max(cache > 0 ? (size_t)cache / 2 : 0, 256 * SP_KB);
+  state.threshold = LEAST_GROWTH;
+  set_nursery_budget(0);
+}
+
+bool sp_policy_admits_large(size_t size) {
+  return sp_old.used + size <= state.threshold && sp_policy_fits(size) &&
+         room(size) >= 2 * sp_nursery.budget;
+}
+
+static bool is_fragmented(void) {
+  return sp_old.spread > sp_old.live + sp_max(sp_old.live / 2, 2 * SP_MB);
+}
+
+static size_t evacuation_budget(void) {
+  return sp_min(sp_old.live / 4 + 4 * SP_MB, sp_max(room(0), sp_policy.limit / 16));
+}
+
+/* A check or a whole-heap collection takes time in proportion to the heap, so the larger the heap,
+ * the fewer stress collections have one. The choice is random so that no loop can keep in step. */
+static void plan_stress(struct sp_plan *plan) {
+  state.stress_credit += STRESS_CREDIT + sp_nursery.used;
+  plan->check = plan->whole || state.stress_credit >= state.stress_live;
+  if (plan->check) {
+    state.stress_credit = 0;
+    state.random = state.random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    plan->whole |= state.random >> 63;
+  }
+  plan->sparse = SIZE_MAX;
+  plan->evacuation_budget = (sp_old.end - sp_old.start - sp_old.used) / 2;
+  plan->quarantine = sp_min(QUARANTINE, (sp_nursery.end - sp_nursery.start) / 4);
+}
+
+struct sp_plan sp_policy_plan(enum sp_cause cause, bool whole) {
+  struct sp_plan plan = {.whole = whole || cause == SP_CAUSE_LARGE || cause == SP_CAUSE_REQUEST};
+  plan.whole |= sp_old.used + state.promoted > state.threshold || state.whole_rounds ||
+                !sp_policy_fits(sp_nursery.used) ||
+                (sp_old.used > LEAST_GROWTH && state.allocated / IDLE_FACTOR > sp_old.used);
+  if (sp_policy.stress) {
+    plan_stress(&plan);
+  } else if (is_fragmented()) {
+    plan.sparse = SP_BLOCK / 2;
+    plan.evacuation_budget = evacuation_budget();
+  }
+  return plan;
+}
+
+bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_plan *plan) {
+  bool desperate = !sp_policy_fits(request);
+  *plan = (struct sp_plan){
+      .whole = true,
+      .sparse = desperate ? SP_BLOCK - SP_BLOCK / 8 : SP_BLOCK / 2,
+      .evacuation_budget = evacuation_budget(),
+  };
+  if (desperate)
+    return sp_old.live + request < sp_policy.limit;
+  return cause == SP_CAUSE_REQUEST && !sp_policy.stress && is_fragmented();
+}
+
+static void adapt_nursery(struct sp_outcome outcome) {
+  size_t work = outcome.overhead + (outcome.forced_whole ? sp_old.live : outcome.promoted);
+  state.calm = work < state.nursery / SHRINK_SHARE ? state.calm + 1 : 0;
+  if (work > state.nursery / GROW_SHARE)
+    state.nursery *= 2;
+  if (state.calm == CALM_COLLECTIONS) {
+    state.calm = 0;
+    state.nursery /= 2;
+  }
+}
+
+/* A dead old object keeps its young referents alive, and in a linked queue they keep all later
+ * ones. That shows as a young collection that copied far more than is live in the whole heap. */
+static void watch_for_nepotism(void) {
+  if (state.whole_rounds)
+    state.whole_rounds--;
+  else if (state.promoted > 2 * sp_old.live)
+    state.whole_rounds = NEPOTISM_ROUNDS;
+  if (sp_old.live > sp_nursery.budget / 2)
+    state.whole_rounds = 0;
+}
+
+static void adapt_old_space(enum sp_cause cause, size_t request) {
+  size_t growth = sp_max(sp_old.live + request, LEAST_GROWTH);
+  state.threshold = sp_old.used + request + growth;
+  /* Memory that a program may soon need again goes back slowly, unless it asked. */
+  bool eager = cause == SP_CAUSE_REQUEST || state.allocated / IDLE_FACTOR > LEAST_GROWTH;
+  state.spare = sp_max(growth + request, eager ? 0 : state.spare - state.spare / 4);
+  if (sp_policy.stress)
+    return; /* the poison has to stay */
+  if (!eager)
+    state.spare = sp_max(state.spare, growth + sp_nursery.budget);
+  sp_old_release(sp_min(state.spare, room(request + sp_nursery.budget)));
+  sp_nursery_release(sp_min(largest_nursery(), room(request)));
+}
+
+void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_outcome outcome) {
+  state.allocated += outcome.allocated;
+  state.stress_live = whole ? sp_old.live : state.stress_live + outcome.promoted;
+  if (cause == SP_CAUSE_NURSERY)
+    adapt_nursery(outcome);
+  set_nursery_budget(request);
+  if (whole) {
+    if (!sp_policy.stress)
+      watch_for_nepotism();
+    adapt_old_space(cause, request);
+    state.allocated = 0;
+  }
+  state.promoted = whole ? 0 : outcome.promoted;
+}

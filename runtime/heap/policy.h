@@ -1,0 +1,50 @@
+/* Decides when to collect what, and how large each generation is. It goes by amounts of work and
+ * never by the clock, so a program collects at the same points in every run. */
+#ifndef SP_RUNTIME_HEAP_POLICY_H
+#define SP_RUNTIME_HEAP_POLICY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum sp_cause {
+  SP_CAUSE_NURSERY, /* its budget is spent */
+  SP_CAUSE_LARGE,   /* a large object needs room in the old space */
+  SP_CAUSE_REQUEST, /* sp_collect */
+  SP_CAUSE_STRESS,
+};
+
+struct sp_plan {
+  bool whole, check;
+  size_t sparse, evacuation_budget; /* as for sp_old_begin_marking */
+  size_t quarantine;                /* how far allocation goes before it reuses freed memory */
+};
+
+/* What one collection did. `overhead` is its other work, as the bytes that take as long to copy. */
+struct sp_outcome {
+  size_t allocated, promoted, overhead;
+  bool forced_whole; /* it would have been a young one, if all code had barriers */
+};
+
+struct sp_policy {
+  size_t limit; /* on the bytes in use in both generations */
+  size_t stress;
+};
+extern struct sp_policy sp_policy __attribute__((visibility("hidden")));
+
+void sp_policy_init(size_t limit, size_t stress);
+
+/* Whether a large object may be allocated without a collection. */
+bool sp_policy_admits_large(size_t size);
+
+/* Whether the heap can go on within its limit after growing by `request` bytes. */
+bool sp_policy_fits(size_t request);
+
+struct sp_plan sp_policy_plan(enum sp_cause cause, bool whole);
+
+/* After a whole-heap collection: whether to compact at once, and the plan for that. */
+bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_plan *plan);
+
+/* Sets the next limits and returns spare memory. */
+void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_outcome outcome);
+
+#endif

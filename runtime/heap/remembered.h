@@ -1,0 +1,40 @@
+/* The old slots that may lead to young objects, one set for each width of slot.
+ *
+ * A set is a bit for each slot of the old space, and a log of the words of bits that are not zero.
+ * So a slot is there once however often it is written, and the log can never overflow. */
+#ifndef SP_RUNTIME_HEAP_REMEMBERED_H
+#define SP_RUNTIME_HEAP_REMEMBERED_H
+
+#include "runtime/heap/references.h"
+
+struct sp_slot_set {
+  uint64_t *bits;
+  uint32_t *log, *log_end;
+};
+extern struct sp_slot_set sp_remembered[2] __attribute__((visibility("hidden")));
+
+SP_INLINE struct sp_slot_set *sp_remembered_set(size_t width) {
+  return &sp_remembered[width == 4];
+}
+
+/* Ignores a slot outside the old space. */
+SP_INLINE void sp_remember(uintptr_t slot, size_t width) {
+  if (!sp_is_old(slot))
+    return;
+  struct sp_slot_set *set = sp_remembered_set(width);
+  size_t index = (slot - sp_old.start) / width;
+  uint64_t bits = set->bits[index / 64];
+  if (!bits)
+    *set->log_end++ = (uint32_t)(index / 64);
+  set->bits[index / 64] = bits | UINT64_C(1) << index % 64;
+}
+
+void sp_remembered_init(struct sp_layout *layout);
+bool sp_is_remembered(uintptr_t slot, size_t width);
+void sp_forget_all(void);
+
+/* The barriers of abi/fast_path.h. */
+__attribute__((visibility("default"))) void sp_remember_range(void *start, size_t size);
+__attribute__((visibility("default"))) void sp_remember_object(void *inside);
+
+#endif

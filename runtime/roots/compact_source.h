@@ -1,0 +1,18 @@
+/* Finds the facts of a safepoint in the compact maps of the loaded units. A source of records in
+ * another format has to give the same: a list of facts for a return address. */
+#ifndef SP_RUNTIME_ROOTS_COMPACT_SOURCE_H
+#define SP_RUNTIME_ROOTS_COMPACT_SOURCE_H
+
+#include "abi/stack_map.h"
+#include "runtime/roots/units.h"
+
+typedef SP_VECTOR(struct sp_fact) sp_facts;
+
+/* Replaces the index of functions with one for these units. */
+void sp_compact_index(const struct sp_units *units);
+
+/* Returns the start of the function that `pc` returns into, and puts the facts that hold there in
+ * `facts`; or returns 0 if the function has no map. A map without that record is fatal. */
+uintptr_t sp_compact_find(uintptr_t pc, sp_facts *facts);
+
+#endif

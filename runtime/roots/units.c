@@ -1,0 +1,119 @@
+#include "runtime/roots/units.h"
+
+#include "runtime/support/fatal.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
+
+static struct sp_units units;
+
+/* The first unit ever seen sets the tagging for good, since objects outlive their library. */
+static struct {
+  bool seen;
+  uint32_t tagging;
+  char file[160];
+} first;
+
+static const char *file_name(const struct dl_phdr_info *file) {
+  return file->dlpi_name[0] ? file->dlpi_name : program_invocation_name;
+}
+
+static const char *tagging_name(uint32_t tagging) {
+  return tagging == SP_UNIT_EVEN_INTS ? "even-ints" : tagging ? "odd-ints" : "no tagging";
+}
+
+static void check_tagging(const struct dl_phdr_info *file, uint32_t tagging) {
+  if (!first.seen) {
+    first.seen = true;
+    first.tagging = tagging;
+    snprintf(first.file, sizeof first.file, "%s", file_name(file));
+  }
+  if (tagging != first.tagging)
+    sp_fatal("mixed tagging: %s has code built with %s, and %s has code built with %s; "
+             "compile all of it with the same --tagging",
+             first.file, tagging_name(first.tagging), file_name(file), tagging_name(tagging));
+}
+
+static const void *bound(const int32_t *field) {
+  return (const char *)field + *field;
+}
+
+static void add_unit(const struct dl_phdr_info *file, const struct sp_unit *unit, bool new_image) {
+  check_tagging(file, unit->flags & TAGGING);
+  units.in_any |= unit->flags;
+  units.in_all &= unit->flags;
+  if (new_image)
+    SP_PUSH(units.images,
+            (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
+                              bound(&unit->globals_start), bound(&unit->globals_stop)});
+}
+
+static void read_notes(const struct dl_phdr_info *file, const Elf64_Phdr *segment,
+                       size_t earlier_images) {
+  const char *notes = (const char *)(file->dlpi_addr + segment->p_vaddr);
+  size_t padding = segment->p_align == 8 ? 7 : 3;
+  for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
+    const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+    size_t descriptor = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+    at = (descriptor + note->n_descsz + padding) & ~padding;
+    if (descriptor + note->n_descsz > segment->p_memsz || note->n_namesz != sizeof SP_NOTE_NAME ||
+        memcmp(note + 1, SP_NOTE_NAME, sizeof SP_NOTE_NAME) != 0)
+      continue;
+    if (note->n_type != SP_FORMAT_VERSION || note->n_descsz < sizeof(struct sp_unit))
+      sp_fatal("%s has stack maps of format version %u, and this runtime reads version %d; "
+               "link with the runtime of the release that compiled it",
+               file_name(file), note->n_type, SP_FORMAT_VERSION);
+    add_unit(file, (const struct sp_unit *)(notes + descriptor),
+             units.images.count == earlier_images);
+  }
+}
+
+static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
+  (void)size;
+  if (!*(bool *)started) {
+    if (file->dlpi_adds == units.loads && file->dlpi_subs == units.unloads)
+      return 1;
+    *(bool *)started = true;
+    units.loads = file->dlpi_adds;
+    units.unloads = file->dlpi_subs;
+    units.images.count = 0;
+    units.in_any = first.tagging;
+    units.in_all = UINT32_MAX;
+  }
+  size_t earlier_images = units.images.count;
+  for (unsigned i = 0; i < file->dlpi_phnum; i++)
+    if (file->dlpi_phdr[i].p_type == PT_NOTE)
+      read_notes(file, &file->dlpi_phdr[i], earlier_images);
+  return 0;
+}
+
+const struct sp_units *sp_units(void) {
+  bool started = false;
+  dl_iterate_phdr(read_file, &started);
+  return &units;
+}
+
+static char description[256];
+
+static int describe_in_file(struct dl_phdr_info *file, size_t size, void *address) {
+  (void)size;
+  uintptr_t offset = (uintptr_t)address - file->dlpi_addr;
+  for (unsigned i = 0; i < file->dlpi_phnum; i++) {
+    const Elf64_Phdr *segment = &file->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz)
+      return snprintf(description, sizeof description, "%s+%#" PRIxPTR, file_name(file), offset);
+  }
+  return 0;
+}
+
+const char *sp_describe_code(uintptr_t address) {
+  if (!dl_iterate_phdr(describe_in_file, (void *)address))
+    snprintf(description, sizeof description, "%#" PRIxPTR, address);
+  return description;
+}

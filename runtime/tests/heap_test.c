@@ -1,0 +1,234 @@
+/* The heap's size, limits and messages. Each scenario gets a new process, and so a new heap. */
+#include "runtime/heap/remembered.h"
+#include "runtime/support/fatal.h"
+#include "runtime/tests/unit.h"
+
+#define SP_GC
+#include "include/stillpoint.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : sp_fatal("not true: %s", #condition))
+
+static uintptr_t *fields(size_t root) {
+  return (uintptr_t *)roots[root];
+}
+
+static void grow_list(size_t root, size_t cells) {
+  for (size_t i = 0; i < cells; i++) {
+    uintptr_t cell = new_object(1, 8, false);
+    sp_word(cell)[0] = roots[root];
+    sp_word(cell)[1] = i;
+    roots[root] = cell;
+  }
+}
+
+static void require_list(size_t root, size_t cells, size_t step) {
+  for (const uintptr_t *cell = fields(root); cell; cell = sp_word(cell[0]), cells -= step)
+    REQUIRE(cell[1] == cells - 1);
+  REQUIRE(cells == 0);
+}
+
+static void thin_list(size_t root, size_t step) {
+  for (uintptr_t *cell = fields(root); cell; cell = sp_word(cell[0]))
+    for (size_t i = 1; i < step; i++)
+      store_full(cell, *sp_word(cell[0]));
+}
+
+static size_t resident(void) {
+  char text[128] = "";
+  FILE *file = fopen("/proc/self/statm", "r");
+  REQUIRE(file && fgets(text, sizeof text, file));
+  fclose(file);
+  const char *second = strchr(text, ' ');
+  REQUIRE(second);
+  return strtoull(second, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void long_list(void) {
+  grow_list(0, 1000000);
+  sp_collect();
+  require_list(0, 1000000, 1);
+}
+
+/* Every line of the old space keeps a live object, so only evacuation can free anything. */
+static void shrink_after_thinning(void) {
+  grow_list(0, 4000000);
+  sp_collect();
+  REQUIRE(resident() > 90 * SP_MB);
+  thin_list(0, 10);
+  sp_collect();
+  require_list(0, 4000000, 10);
+  REQUIRE(sp_old.used < 16 * SP_MB);
+  REQUIRE(resident() < 50 * SP_MB);
+}
+
+static void shrink_unasked(void) {
+  grow_list(0, 1000000);
+  roots[0] = 0;
+  for (size_t i = 0; i < 10000000 && sp_old.used > SP_MB; i++)
+    new_object(0, 500, false);
+  REQUIRE(sp_old.used <= SP_MB);
+}
+
+static void compact_at_the_limit(void) {
+  grow_list(0, 500000);
+  thin_list(0, 5);
+  roots[1] = new_object(0, 10 * SP_MB, false);
+  require_list(0, 500000, 5);
+}
+
+static void large_objects_come_zeroed(void) {
+  for (size_t i = 0; i < 300; i++) {
+    size_t words = 8000 + i * 7919 % 100000;
+    roots[i % 4] = new_object(0, 8 * words, false);
+    for (size_t word = 0; word < words; word++) {
+      REQUIRE(fields(i % 4)[word] == 0);
+      fields(i % 4)[word] = UINTPTR_MAX;
+    }
+  }
+}
+
+static void one_slot_is_logged_once(void) {
+  roots[0] = new_object(1000000, 0, false);
+  for (size_t i = 0; i < 100; i++) {
+    uintptr_t young = new_object(0, 8, false);
+    store_full(&fields(0)[777777], young);
+  }
+  REQUIRE(sp_remembered_set(8)->log_end - sp_remembered_set(8)->log == 1);
+}
+
+static void data_is_not_remembered(void) {
+  roots[0] = new_object(1, 100000, false);
+  uintptr_t young = new_object(0, 8, false);
+  fields(0)[0] = fields(0)[1] = young;
+  sp_remember_range(fields(0), 16);
+  REQUIRE(sp_is_remembered(roots[0], 8) && !sp_is_remembered(roots[0] + 8, 8));
+}
+
+static void stress_moves_and_poisons(void) {
+  grow_list(0, 1);
+  sp_collect();
+  const uintptr_t *stale = fields(0);
+  sp_collect();
+  REQUIRE(fields(0) != stale && stale[1] == UINT64_C(0xDADADADADADADADA));
+  require_list(0, 1, 1);
+}
+
+static void miss_a_barrier(void) {
+  grow_list(0, 1);
+  sp_collect();
+  uintptr_t young = new_object(0, 8, false);
+  fields(0)[0] = young;
+  new_object(0, 8, false);
+}
+
+static void keep_a_stale_reference(void) {
+  uintptr_t stale = new_object(0, 8, false);
+  sp_collect();
+  roots[0] = stale;
+  sp_collect();
+}
+
+static void absurd_size(void) {
+  sp_alloc(SIZE_MAX / 8 + 2, 0);
+}
+
+static void terabyte(void) {
+  sp_alloc(0, 4096 * SP_GB);
+}
+
+static void *allocate_once(void *unused) {
+  (void)unused;
+  return sp_alloc(1, 0);
+}
+
+static void second_thread(void) {
+  pthread_t thread;
+  allocate_once(NULL);
+  pthread_create(&thread, NULL, allocate_once, NULL);
+  pthread_join(thread, NULL);
+}
+
+static void little_address_space(void) {
+  setrlimit(RLIMIT_AS, &(struct rlimit){200 * SP_MB, 200 * SP_MB});
+  long_list();
+}
+
+static void outgrow_address_space(void) {
+  little_address_space();
+  grow_list(0, 100000000);
+}
+
+static struct scenario {
+  const char *name;
+  void (*run)(void);
+  char *setting;
+  int status;
+  const char *message;
+} scenarios[] = {
+#define PASSES(run, setting) {#run " " setting, run, setting, 0, ""}
+#define FAILS(run, setting, message) {#run " " setting, run, setting, SP_FATAL_STATUS, message}
+    PASSES(long_list, "SP_HEAP_MAX=26M"),
+    PASSES(shrink_after_thinning, "SP_HEAP_MAX="),
+    PASSES(shrink_unasked, "SP_HEAP_MAX="),
+    PASSES(compact_at_the_limit, "SP_HEAP_MAX=16m"),
+    PASSES(large_objects_come_zeroed, "SP_HEAP_MAX=8192K"),
+    PASSES(one_slot_is_logged_once, "SP_STRESS=0"),
+    PASSES(data_is_not_remembered, "SP_STRESS=0"),
+    PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
+    PASSES(little_address_space, "SP_HEAP_MAX=100G"),
+    {"summary", long_list, "SP_STATS=1", 0, "allocated 22.9 MB, promoted 22.9 MB"},
+    FAILS(miss_a_barrier, "SP_STRESS=1", "stored without a write barrier"),
+    FAILS(keep_a_stale_reference, "SP_STRESS=1", "leads to no object"),
+    FAILS(long_list, "SP_HEAP_MAX=20M", "limited to 20971520 bytes by SP_HEAP_MAX"),
+    FAILS(long_list, "SP_HEAP_MAX=1", "out of memory"),
+    FAILS(outgrow_address_space, "SP_HEAP_MAX=", "out of memory"),
+    FAILS(absurd_size, "SP_HEAP_MAX=", "larger than any heap"),
+    FAILS(terabyte, "SP_HEAP_MAX=", "out of memory"),
+    FAILS(second_thread, "SP_HEAP_MAX=", "supports one thread"),
+    FAILS(long_list, "SP_HEAP_MAX=12X", "SP_HEAP_MAX=12X is not valid"),
+    FAILS(long_list, "SP_HEAP_MAX=0", "is not valid"),
+    FAILS(long_list, "SP_HEAP_MAX=99999999999999G", "is not valid"),
+    FAILS(long_list, "SP_STRESS=-1", "is not valid"),
+    FAILS(long_list, "SP_STATS=yes", "expected 0 or 1"),
+};
+
+static void run_scenario(void **state) {
+  const struct scenario *scenario = *state;
+  FILE *errors = tmpfile();
+  assert_non_null(errors);
+  fflush(NULL);
+  pid_t child = fork();
+  if (child == 0) {
+    dup2(fileno(errors), STDERR_FILENO);
+    clearenv();
+    putenv(scenario->setting);
+    scenario->run();
+    exit(0);
+  }
+  int status;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  char text[1024] = "";
+  assert_true(pread(fileno(errors), text, sizeof text - 1, 0) >= 0);
+  fclose(errors);
+  if (!WIFEXITED(status) || WEXITSTATUS(status) != scenario->status ||
+      !strstr(text, scenario->message))
+    fail_msg("status %#x, output: %s", status, text);
+}
+
+int main(void) {
+  struct CMUnitTest tests[sizeof scenarios / sizeof *scenarios];
+  for (size_t i = 0; i < sizeof tests / sizeof *tests; i++)
+    tests[i] = (struct CMUnitTest){scenarios[i].name, run_scenario, .initial_state = &scenarios[i]};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
