@@ -2,13 +2,12 @@
 
 #include "runtime/support/fatal.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Each of `suffixes` is worth 1024 times the one before. An unset or empty variable gives 0. */
+/* Each pair of `suffixes` is worth 1024 times the last. An unset or empty variable gives 0. */
 static size_t read_number(const char *name, const char *suffixes, size_t least, size_t most,
                           const char *expected) {
   const char *text = getenv(name);
@@ -18,9 +17,9 @@ static size_t read_number(const char *name, const char *suffixes, size_t least, 
   errno = 0;
   char *end;
   size_t value = strtoull(text, &end, 10);
-  const char *suffix = *end ? strchr(suffixes, toupper((unsigned char)*end)) : NULL;
-  unsigned shift = suffix ? 10 * (unsigned)(suffix - suffixes + 1) : 0;
-  if (!isdigit((unsigned char)*text) || errno || end[suffix != NULL] || value < least ||
+  const char *suffix = *end ? strchr(suffixes, *end) : NULL;
+  unsigned shift = suffix ? 10 * (unsigned)((suffix - suffixes) / 2 + 1) : 0;
+  if (*text < '0' || *text > '9' || errno || end[suffix != NULL] || value < least ||
       value > most >> shift)
     sp_fatal("%s=%.60s is not valid: expected %s", name, text, expected);
   errno = program_errno;
@@ -32,7 +31,7 @@ const struct sp_settings *sp_settings(void) {
   static bool known;
   if (!known) {
     settings.heap_max =
-        read_number("SP_HEAP_MAX", "KMG", 1, SIZE_MAX, "a size above zero, such as 512M or 4G");
+        read_number("SP_HEAP_MAX", "KkMmGg", 1, SIZE_MAX, "a size above zero, such as 512M or 4G");
     settings.stress = read_number("SP_STRESS", "", 0, SIZE_MAX,
                                   "the number of allocations between collections, or 0 for off");
     settings.stats = read_number("SP_STATS", "", 0, 1, "0 or 1");

@@ -23,6 +23,8 @@ set(even_ints 16)
 set(odd_ints 32)
 
 add_runtime_test(runtime_heap heap_test.c ${barriers})
+add_runtime_test(runtime_walk "walk_test.c;frames.S" ${barriers})
+target_compile_definitions(runtime_walk PRIVATE MAP_SIZE=64)
 add_graph_test(plain ${barriers})
 add_graph_test(no_barriers 0)
 add_graph_test(interior ${barriers}+${interior})

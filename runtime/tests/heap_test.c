@@ -206,7 +206,7 @@ static struct scenario {
 static void run_scenario(void **state) {
   const struct scenario *scenario = *state;
   FILE *errors = tmpfile();
-  assert_non_null(errors);
+  REQUIRE(errors);
   fflush(NULL);
   pid_t child = fork();
   if (child == 0) {

@@ -10,6 +10,7 @@
 #define TEXT(value) #value
 #define EXPANDED_TEXT(value) TEXT(value)
 
+uint8_t map[MAP_SIZE + 1];
 uintptr_t roots[ROOT_COUNT];
 uint32_t compressed_roots[ROOT_COUNT];
 const uint32_t unit_flags = UNIT_FLAGS;
@@ -27,7 +28,9 @@ __asm__(".pushsection " SP_NOTE_SECTION ", \"a\", %note\n"
         ".long 11, 20, 1\n"
         ".asciz \"" SP_NOTE_NAME "\"\n"
         ".balign 4\n"
-        ".long " EXPANDED_TEXT(UNIT_FLAGS) ", 4, 0, root_runs - ., root_runs + 3 * 32 - .\n"
+        ".long " EXPANDED_TEXT(UNIT_FLAGS) "\n"
+        ".long map - ., map + " EXPANDED_TEXT(MAP_SIZE) " - .\n"
+        ".long root_runs - ., root_runs + 3 * 32 - .\n"
         ".popsection");
 // clang-format on
 

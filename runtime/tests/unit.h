@@ -1,11 +1,17 @@
 /* Makes a test program look like compiled code: it declares a unit with the flags in UNIT_FLAGS,
- * whose only roots are two global arrays, and spells out the fast paths of abi/fast_path.h. */
+ * whose global roots are two arrays, and spells out the fast paths of abi/fast_path.h. */
 #ifndef SP_RUNTIME_TESTS_UNIT_H
 #define SP_RUNTIME_TESTS_UNIT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* A test that has a managed function writes its map here before it first uses the heap. */
+#ifndef MAP_SIZE
+#define MAP_SIZE 0
+#endif
+extern uint8_t map[];
 
 enum { ROOT_COUNT = 64 };
 extern uintptr_t roots[ROOT_COUNT];
