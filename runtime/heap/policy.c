@@ -15,7 +15,7 @@ enum {
   SHRINK_SHARE = 512, /* and shrinks if the work stays below this part */
   CALM_COLLECTIONS = 8,
   IDLE_FACTOR = 128, /* the old space is collected at least once in this many times its size */
-  NEPOTISM_ROUNDS = 16,
+  NEPOTISM_ROUNDS = 32,
 };
 
 struct sp_policy sp_policy;
@@ -29,6 +29,7 @@ static struct {
   size_t allocated;      /* since the last whole-heap collection */
   size_t promoted;       /* by the last collection, if it was a young one */
   size_t whole_rounds;   /* collections to come that are whole-heap because that is cheaper */
+  size_t young_cost;     /* what the young collection before those promoted */
   size_t stress_credit, stress_live;
   uint64_t random;
 } state;
@@ -132,11 +133,13 @@ static void adapt_nursery(struct sp_outcome outcome) {
 /* A dead old object keeps its young referents alive, and in a linked queue they keep all later
  * ones. That shows as a young collection that copied far more than is live in the whole heap. */
 static void watch_for_nepotism(void) {
-  if (state.whole_rounds)
+  if (state.whole_rounds) {
     state.whole_rounds--;
-  else if (state.promoted > 2 * sp_old.live)
+  } else {
     state.whole_rounds = NEPOTISM_ROUNDS;
-  if (sp_old.live > sp_nursery.budget / 2)
+    state.young_cost = state.promoted;
+  }
+  if (state.young_cost <= 2 * sp_old.live)
     state.whole_rounds = 0;
 }
 

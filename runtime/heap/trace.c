@@ -28,6 +28,7 @@ static struct sp_trace_result result;
 struct tracer {
   unsigned mode;
   uintptr_t *top, *full;
+  uintptr_t top_value; /* of the slot on top if that was just pushed, else 0: saves a slow load */
   struct sp_value_range traced;
   uintptr_t young_start;
   struct sp_region hole;
@@ -81,6 +82,7 @@ SP_INLINE void push(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
   if (is_traced(tracer, value)) {
     __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
     *tracer->top++ = slot;
+    tracer->top_value = value;
   }
 }
 
@@ -172,8 +174,7 @@ SP_INLINE uintptr_t object_of(const struct tracer *tracer, uintptr_t value) {
   return sp_bitmap_has(sp_old.starts, word) ? word : sp_old_object_before(word);
 }
 
-SP_INLINE void follow(struct tracer *tracer, uintptr_t slot) {
-  uintptr_t value = load(tracer, slot);
+SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
   uintptr_t object = object_of(tracer, value);
   if (tracer->mode & SP_TRACE_INTERIOR && SP_RARELY(!object))
     return;
@@ -272,8 +273,11 @@ SP_INLINE void trace(unsigned mode, const struct sp_roots *roots, const sp_words
   }
   struct sources sources = {.roots = roots};
   do {
-    while (tracer.top != stack.items)
-      follow(&tracer, *--tracer.top);
+    while (tracer.top != stack.items) {
+      uintptr_t slot = *--tracer.top, value = tracer.top_value;
+      tracer.top_value = 0;
+      follow(&tracer, slot, value ? value : load(&tracer, slot));
+    }
   } while (refill(&tracer, &sources));
   sp_old.hole = tracer.hole;
   result.promoted = tracer.promoted;
