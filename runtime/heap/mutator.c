@@ -33,7 +33,7 @@ static void collect(enum sp_cause cause, size_t request, struct sp_context *call
 }
 
 static uintptr_t allocate_large(size_t size, struct sp_context *caller) {
-  uintptr_t object = sp_policy_admits_large(size) ? sp_old_allocate_large(size) : 0;
+  uintptr_t object = sp_policy_admit_large(size) ? sp_old_allocate_large(size) : 0;
   if (!object) {
     collect(SP_CAUSE_LARGE, size, caller);
     object = sp_old_allocate_large(size);

@@ -65,9 +65,11 @@ void sp_policy_init(size_t limit, size_t stress) {
   set_nursery_budget(0);
 }
 
-bool sp_policy_admits_large(size_t size) {
-  return sp_old.used + size <= state.threshold && sp_policy_fits(size) &&
-         room(size) >= 2 * sp_nursery.budget;
+bool sp_policy_admit_large(size_t size) {
+  if (sp_old.used + size > state.threshold || !sp_policy_fits(size + 2 * sp_nursery.used))
+    return false;
+  set_nursery_budget(size);
+  return true;
 }
 
 static bool is_fragmented(void) {

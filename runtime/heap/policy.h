@@ -33,8 +33,8 @@ extern struct sp_policy sp_policy __attribute__((visibility("hidden")));
 
 void sp_policy_init(size_t limit, size_t stress);
 
-/* Whether a large object may be allocated without a collection. */
-bool sp_policy_admits_large(size_t size);
+/* Makes room for a large object within the limits, or returns false if that needs a collection. */
+bool sp_policy_admit_large(size_t size);
 
 /* Whether the heap can go on within its limit after growing by `request` bytes. */
 bool sp_policy_fits(size_t request);

@@ -32,3 +32,8 @@ add_graph_test(compressed ${barriers}+${compressed})
 add_graph_test(even_ints ${barriers}+${even_ints})
 add_graph_test(odd_ints_compressed ${barriers}+${odd_ints}+${compressed})
 add_graph_test(everything ${barriers}+${even_ints}+${compressed}+${interior})
+
+add_runtime_test(runtime_later_version graph_test.c ${barriers})
+target_compile_definitions(runtime_later_version PRIVATE UNIT_VERSION=2)
+set_tests_properties(runtime_later_version PROPERTIES
+  PASS_REGULAR_EXPRESSION "format version 2, and this runtime reads version 1")

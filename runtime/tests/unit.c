@@ -7,6 +7,10 @@
 #define SP_GC
 #include "include/stillpoint.h"
 
+#ifndef UNIT_VERSION
+#define UNIT_VERSION 1
+#endif
+
 #define TEXT(value) #value
 #define EXPANDED_TEXT(value) TEXT(value)
 
@@ -25,7 +29,7 @@ __attribute__((used)) struct sp_root_run root_runs[3] = {
 // clang-format off
 __asm__(".pushsection " SP_NOTE_SECTION ", \"a\", %note\n"
         ".balign 4\n"
-        ".long 11, 20, 1\n"
+        ".long 11, 20, " EXPANDED_TEXT(UNIT_VERSION) "\n"
         ".asciz \"" SP_NOTE_NAME "\"\n"
         ".balign 4\n"
         ".long " EXPANDED_TEXT(UNIT_FLAGS) "\n"

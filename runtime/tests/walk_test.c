@@ -76,8 +76,8 @@ static void roots_in_every_frame_move(void **state) {
 }
 
 static void foreign_callback(void) {
-  hold_in_frames(1, 3, sp_collect);
   sp_collect();
+  assert_true(hold_in_frames(1, 3, sp_collect));
 }
 
 static void registers_beneath_a_foreign_frame_are_pinned(void **state) {
