@@ -77,7 +77,8 @@ static void roots_in_every_frame_move(void **state) {
 
 static void foreign_callback(void) {
   sp_collect();
-  assert_true(hold_in_frames(1, 3, sp_collect));
+  /* The waiting foreign call could reach the global that holds this one. */
+  assert_false(hold_in_frames(1, 3, sp_collect));
 }
 
 static void registers_beneath_a_foreign_frame_are_pinned(void **state) {
