@@ -48,7 +48,7 @@ bool sp_policy_fits(size_t request) {
 }
 
 static size_t largest_nursery(void) {
-  return sp_min(NURSERY_BASE + sp_old.live / 2, (sp_nursery.end - sp_nursery.start) / 2);
+  return sp_min(sp_max(NURSERY_BASE, sp_old.live / 2), (sp_nursery.end - sp_nursery.start) / 2);
 }
 
 /* Half of the room, since everything in the nursery may have to be copied. */

@@ -2,6 +2,7 @@ find_library(CMOCKA cmocka REQUIRED)
 
 # `flags` is a sum of the sp_unit_flags in abi/unit.h.
 function(add_runtime_test name source flags)
+  math(EXPR flags "${flags}")
   add_executable(${name} ${source} unit.c)
   target_compile_definitions(${name} PRIVATE "UNIT_FLAGS=${flags}")
   target_link_libraries(${name} PRIVATE
