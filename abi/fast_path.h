@@ -4,6 +4,7 @@
 #ifndef SP_ABI_FAST_PATH_H
 #define SP_ABI_FAST_PATH_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The thread-local variable `sp_mutator` (initial-exec model). All zero is a valid state, in which
@@ -30,6 +31,7 @@ struct sp_mutator {
   uint64_t request_refs;           /* the arguments of the two "sized" slow paths */
   uint64_t request_bytes;
 };
+#define SP_MUTATOR "sp_mutator"
 
 /* The header is the 8 bytes below an object's address. For an object that compiled code allocates
  * it is  SP_HEADER_MARK | size | refs << SP_HEADER_REFS_SHIFT, with SP_HEADER_COMPRESSED if the
@@ -44,6 +46,12 @@ enum {
   SP_INLINE_LIMIT = 512,
   SP_COMPRESSED_SHIFT = 3, /* without tagging; with it, the shift is 0 */
 };
+
+static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compressed) {
+  uint64_t size = SP_HEADER_SIZE + (compressed ? (refs + 1) / 2 : refs) * 8 + (bytes + 7) / 8 * 8;
+  return SP_HEADER_MARK | (compressed ? SP_HEADER_COMPRESSED : 0) | size |
+         refs << SP_HEADER_REFS_SHIFT;
+}
 
 /* The slow paths take their argument, and return their result, in the scratch register (r11 on
  * x86-64). They preserve every other register except the flags, and accept a stack pointer that is

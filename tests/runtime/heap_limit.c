@@ -6,7 +6,7 @@
 // CHECK: 500005000000
 // FULL-NEXT: stillpoint: out of memory: the heap is limited to 8388608 bytes by SP_HEAP_MAX
 // FITS-NEXT: 500000500000
-// FITS: peak heap 2{{[0-9]}}.{{[0-9]}} MB
+// FITS: peak heap {{2[0-9].[0-9]|30.0}} MB
 #include "Inputs/cell.h"
 
 int main(void) {

@@ -1,0 +1,71 @@
+/* Stillpoint's compiler as a library. It keeps no global state, and it never prints or exits. */
+#ifndef STILLPOINT_COMPILER_H
+#define STILLPOINT_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum stillpoint_output {
+  STILLPOINT_OBJECT,     /* a position-independent ELF object */
+  STILLPOINT_ASSEMBLY,   /* text that assembles to the same object */
+  STILLPOINT_MACHINE_IR, /* the allocated machine IR, as text */
+};
+
+enum stillpoint_backend {
+  STILLPOINT_BACKEND_DEFAULT,
+  STILLPOINT_BACKEND_NATIVE,
+};
+
+enum stillpoint_collector {
+  STILLPOINT_COLLECTOR_BUILTIN,  /* barriers and inline allocation for Stillpoint's heap */
+  STILLPOINT_COLLECTOR_EXTERNAL, /* neither; sp_alloc is an ordinary call */
+};
+
+enum stillpoint_roots {
+  STILLPOINT_ROOTS_REGISTERS,
+  STILLPOINT_ROOTS_STACK, /* for walkers that cannot recover registers */
+};
+
+enum stillpoint_tagging {
+  STILLPOINT_TAGGING_OF_MODULE,
+  STILLPOINT_TAGGING_EVEN_INTS,
+  STILLPOINT_TAGGING_ODD_INTS,
+};
+
+/* All zero gives the defaults. docs/command.md describes each under its option's name. */
+struct stillpoint_options {
+  unsigned optimization; /* 0 to 3 */
+  enum stillpoint_output output;
+  enum stillpoint_backend backend;
+  enum stillpoint_collector collector;
+  enum stillpoint_roots roots;
+  enum stillpoint_tagging tagging;
+  const char *target, *cpu;
+  bool executable;    /* the object will not go into a shared library, which allows faster code */
+  bool check;         /* run the machine verifier and the symbolic checker */
+  bool exits_next;    /* the process ends after this compilation, which then need not free memory */
+  unsigned drop_root; /* to test the checks: leave the Nth root out of the maps */
+};
+
+struct stillpoint_result {
+  char *data; /* the output, on success */
+  size_t size;
+  char *errors; /* on failure: each error with its place and its cause, as lines of text */
+};
+
+/* Compiles a module from its text or bitcode. `name` stands for it in errors. Whether this succeeds
+ * or not, the caller frees the result. */
+bool stillpoint_compile(const char *name, const void *input, size_t size,
+                        const struct stillpoint_options *options, struct stillpoint_result *result);
+
+void stillpoint_result_free(struct stillpoint_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

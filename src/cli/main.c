@@ -1,0 +1,15 @@
+#include "src/cli/cli.h"
+
+#include <llvm-c/Support.h>
+
+int main(int count, char **words) {
+  jmp_buf when_exhausted;
+  struct arena arena = {.when_exhausted = &when_exhausted};
+  if (setjmp(when_exhausted))
+    fail(EXIT_BAD_INPUT, "out of memory");
+  struct invocation invocation = parse_command_line(&arena, count, words);
+  /* Otherwise LLVM's reader verifies a module with debug info itself, and aborts on a fault. */
+  const char *const llvm_options[] = {"stillpoint", "-disable-auto-upgrade-debug-info"};
+  LLVMParseCommandLineOptions(COUNT_OF(llvm_options), llvm_options, NULL);
+  return run_command(&invocation);
+}

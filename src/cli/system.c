@@ -1,0 +1,104 @@
+/* Files and child processes. No name ever passes through a shell. */
+#include "src/cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { READ_STEP = 1 << 16, LARGEST_INPUT = 1 << 30 };
+
+void fail(int status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fputs("stillpoint: error: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+  exit(status);
+}
+
+static _Noreturn void fail_to(const char *action, const char *path) {
+  fail(EXIT_BAD_INPUT, "cannot %s %s: %s", action, path, strerror(errno));
+}
+
+struct bytes read_file(struct arena *arena, const char *path) {
+  int file = strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+  struct stat status;
+  if (file < 0 || fstat(file, &status))
+    fail_to("read", path);
+  struct bytes contents = {.arena = arena};
+  for (ssize_t got = 1, expected = status.st_size; got;
+       contents.count += (uint32_t)got, expected = 0) {
+    if (contents.count + expected > LARGEST_INPUT)
+      fail(EXIT_BAD_INPUT, "%s is larger than 1 GB, the limit for one file", path);
+    RESERVE(arena, contents, expected ? (size_t)expected + READ_STEP : READ_STEP);
+    got = read(file, contents.at + contents.count, contents.capacity - contents.count);
+    if (got < 0)
+      fail_to("read", path);
+  }
+  close(file);
+  return contents;
+}
+
+static bool write_all(FILE *file, const void *data, size_t size) {
+  bool written = file && fwrite(data, 1, size, file) == size;
+  return file && !fclose(file) && written;
+}
+
+void write_file(struct arena *arena, const char *path, const void *data, size_t size,
+                bool is_program) {
+  struct stat status;
+  bool is_standard = !strcmp(path, "-");
+  if (is_standard || (!lstat(path, &status) && !S_ISREG(status.st_mode))) {
+    if (!write_all(is_standard ? stdout : fopen(path, "w"), data, size))
+      fail_to("write", path);
+    return;
+  }
+  const char *unfinished = arena_format(arena, "%s.%d", path, getpid());
+  int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL, is_program ? 0777 : 0666);
+  if (file < 0)
+    fail_to("write", path);
+  if (!write_all(fdopen(file, "w"), data, size) || rename(unfinished, path)) {
+    int cause = errno;
+    unlink(unfinished);
+    errno = cause;
+    fail_to("write", path);
+  }
+}
+
+const char *anonymous_file(struct arena *arena) {
+  int file = memfd_create("stillpoint", MFD_CLOEXEC);
+  if (file < 0)
+    fail_to("create", "a temporary file");
+  return arena_format(arena, "/proc/%d/fd/%d", getpid(), file);
+}
+
+void run_tool(struct arena *arena, string_array words) {
+  PUSH(arena, words, NULL);
+  pid_t child;
+  int status;
+  errno = posix_spawnp(&child, words.at[0], NULL, NULL, (char *const *)words.at, environ);
+  if (errno || waitpid(child, &status, 0) < 0)
+    fail_to("run", words.at[0]);
+  if (WIFSIGNALED(status))
+    fail(EXIT_BAD_INPUT, "%s ended with a signal: %s", words.at[0], strsignal(WTERMSIG(status)));
+  if (status)
+    exit(EXIT_BAD_INPUT);
+}
+
+const char *beside_command(struct arena *arena, const char *relative) {
+  char *command = realpath("/proc/self/exe", NULL);
+  if (!command)
+    fail_to("find", "the stillpoint command");
+  const char *path = arena_format(arena, "%s/%s", dirname(command), relative);
+  free(command);
+  return path;
+}

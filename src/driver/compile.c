@@ -1,0 +1,41 @@
+/* The library's entry points. */
+#include "src/driver/native.h"
+#include "src/passes/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void run(struct module *module, const void *input, size_t size,
+                struct stillpoint_result *result) {
+  module_read(module, input, size);
+  module_configure(module);
+  prepare_module(module);
+  struct bytes out = {.arena = &module->arena};
+  compile_natively(module, &out);
+  result->data = malloc(out.count + 1);
+  result->size = out.count;
+  if (result->data && out.count)
+    memcpy(result->data, out.at, out.count);
+}
+
+bool stillpoint_compile(const char *name, const void *input, size_t size,
+                        const struct stillpoint_options *options,
+                        struct stillpoint_result *result) {
+  *result = (struct stillpoint_result){0};
+  struct module module;
+  module_open(&module, name, options);
+  if (!setjmp(module.escape))
+    run(&module, input, size, result);
+  if (!result->data)
+    result->errors =
+        strdup(module.refused ? (const char *)module.errors.at : "error: out of memory\n");
+  if (!options->exits_next)
+    module_close(&module);
+  return result->data;
+}
+
+void stillpoint_result_free(struct stillpoint_result *result) {
+  free(result->data);
+  free(result->errors);
+  *result = (struct stillpoint_result){0};
+}

@@ -1,0 +1,226 @@
+#include "src/ir/calls.h"
+
+#include "abi/fast_path.h"
+#include "src/ir/types.h"
+
+#include <string.h>
+
+static const char *const known_names[] = {
+#define KNOWN(identifier, name) [KNOWN_##identifier] = (name),
+#include "src/ir/known.def"
+#undef KNOWN
+};
+
+/* Both lists are in docs/front-ends.md too. The mathematical names also stand for their `f` and `l`
+ * forms. */
+static const char library_leaves[] =
+    " memset memcmp bcmp memchr strlen strnlen strcmp strncmp strcpy stpcpy strncpy"
+    " strcat strncat strchr strrchr strstr strspn strcspn strpbrk abs labs llabs __errno_location"
+    " __tls_get_addr __stack_chk_fail ";
+static const char mathematics[] = " acos asin atan atan2 cbrt ceil copysign cos cosh exp exp2 "
+                                  "exp10 expm1 fabs floor fma fmax fmin"
+                                  " fmod frexp hypot ldexp llrint llround log log10 log1p log2 "
+                                  "lrint lround modf nearbyint pow rint"
+                                  " round roundeven sin sinh sqrt tan tanh trunc ";
+static const char library_reentrant[] =
+    " qsort qsort_r bsearch lfind lsearch read write pread pwrite recv send recvfrom sendto fread"
+    " fwrite fgets fputs puts printf fprintf dprintf sprintf snprintf ";
+
+const char *known_name(enum known known) {
+  return known_names[known];
+}
+
+static bool is_listed(const char *list, const char *name, size_t length) {
+  char word[32] = " ";
+  if (length + 3 > sizeof word)
+    return false;
+  memcpy(word + 1, name, length);
+  word[length + 1] = ' ';
+  return strstr(list, word);
+}
+
+bool is_mathematical(const char *name, size_t length) {
+  return is_listed(mathematics, name, length);
+}
+
+static enum known classify_library(const char *name, size_t length) {
+  bool has_suffix = length && (name[length - 1] == 'f' || name[length - 1] == 'l');
+  if (is_listed(library_leaves, name, length) || is_mathematical(name, length) ||
+      (has_suffix && is_mathematical(name, length - 1)))
+    return KNOWN_LIBRARY_LEAF;
+  return is_listed(library_reentrant, name, length) ? KNOWN_LIBRARY_REENTER : KNOWN_NOTHING;
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+  return !strncmp(text, prefix, strlen(prefix));
+}
+
+static enum known classify(LLVMValueRef function) {
+  if (!LLVMIsDeclaration(function))
+    return KNOWN_NOTHING;
+  const char *name = name_of(function);
+  unsigned intrinsic = LLVMGetIntrinsicID(function);
+  bool is_llvm = starts_with(name, "llvm.");
+  bool takes_suffix = is_llvm || starts_with(name, "stillpoint.");
+  for (unsigned known = KNOWN_OTHER_INTRINSIC + 1; known < COUNT_OF(known_names); known++) {
+    const char *candidate = known_names[known];
+    if (*candidate != *name || !starts_with(name, candidate))
+      continue;
+    size_t length = strlen(candidate);
+    if (intrinsic ? intrinsic == LLVMLookupIntrinsicID(candidate, length)
+                  : !name[length] || (takes_suffix && name[length] == '.'))
+      return (enum known)known;
+  }
+  return is_llvm ? KNOWN_OTHER_INTRINSIC : classify_library(name, strlen(name));
+}
+
+enum known known_callee(struct module *module, LLVMValueRef value) {
+  LLVMValueRef callee = is_call(value) ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
+  if (!callee)
+    return KNOWN_NOTHING;
+  uint32_t known = table_get_index(&module->known_functions, callee);
+  if (known == NONE)
+    table_set_index(&module->known_functions, callee, known = classify(callee));
+  return (enum known)known;
+}
+
+bool is_copy(LLVMValueRef call, enum known known) {
+  if (known != KNOWN_LIBRARY_MEMCPY && known != KNOWN_LIBRARY_MEMMOVE)
+    return known == KNOWN_MEMCPY || known == KNOWN_MEMCPY_INLINE || known == KNOWN_MEMMOVE;
+  return LLVMIsACallInst(call) && LLVMGetNumArgOperands(call) == 3 &&
+         space_of(LLVMTypeOf(LLVMGetOperand(call, 0))) != NONE &&
+         space_of(LLVMTypeOf(LLVMGetOperand(call, 1))) != NONE &&
+         is_integer(LLVMTypeOf(LLVMGetOperand(call, 2)));
+}
+
+bool is_safepoint(struct module *module, LLVMValueRef instruction) {
+  if (!is_call(instruction) || LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)))
+    return false;
+  switch (known_callee(module, instruction)) {
+  case KNOWN_ALLOC:
+  case KNOWN_ALLOC_COMPRESSED:
+  case KNOWN_POLL:
+    return true;
+  case KNOWN_NOTHING:
+  case KNOWN_LIBRARY_REENTER:
+    return !string_attribute(module, instruction, "gc-leaf-function");
+  default:
+    return false;
+  }
+}
+
+bool is_allocation(struct module *module, LLVMValueRef value) {
+  enum known known = known_callee(module, value);
+  return (known == KNOWN_ALLOC || known == KNOWN_ALLOC_COMPRESSED) &&
+         uses_builtin_collector(module) && LLVMIsACallInst(value) &&
+         LLVMTypeOf(value) == module->reference && LLVMGetNumOperands(value) == 3 &&
+         LLVMGetNumArgOperands(value) == 2 && LLVMTypeOf(LLVMGetOperand(value, 0)) == module->i64 &&
+         LLVMTypeOf(LLVMGetOperand(value, 1)) == module->i64;
+}
+
+bool is_small_allocation(struct module *module, LLVMValueRef value) {
+  if (!is_allocation(module, value))
+    return false;
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMValueRef count = LLVMIsAConstantInt(LLVMGetOperand(value, i));
+    if (!count || LLVMConstIntGetZExtValue(count) >= SP_INLINE_LIMIT)
+      return false;
+  }
+  return true;
+}
+
+LLVMValueRef pinned_by_argument(struct module *module, LLVMValueRef call, unsigned argument) {
+  LLVMValueRef value = LLVMGetOperand(call, argument);
+  if (LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMPointerTypeKind || LLVMIsConstant(value) ||
+      !uses_builtin_collector(module))
+    return NULL;
+  if (LLVMTypeOf(value) != module->reference) {
+    LLVMValueRef source = LLVMIsAAddrSpaceCastInst(value) ? LLVMGetOperand(value, 0) : NULL;
+    bool is_raw = !is_traced(LLVMTypeOf(value));
+    return is_raw && source && LLVMTypeOf(source) == module->reference ? source : NULL;
+  }
+  /* No map describes the copies that a variadic callee or the C library makes. */
+  bool is_variadic = argument >= LLVMCountParamTypes(LLVMGetCalledFunctionType(call));
+  return is_variadic || known_callee(module, call) == KNOWN_LIBRARY_REENTER ? value : NULL;
+}
+
+static unsigned attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+LLVMAttributeRef find_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+  LLVMValueRef function = holder;
+  if (is_call(holder)) {
+    if (LLVMGetCallSiteAttributeCount(holder, index)) {
+      LLVMAttributeRef own = LLVMGetCallSiteEnumAttribute(holder, index, attribute_kind(name));
+      if (own)
+        return own;
+    }
+    function = LLVMIsAFunction(LLVMGetCalledValue(holder));
+  }
+  return function && LLVMGetAttributeCountAtIndex(function, index)
+             ? LLVMGetEnumAttributeAtIndex(function, index, attribute_kind(name))
+             : NULL;
+}
+
+bool has_attributes(LLVMValueRef holder, LLVMAttributeIndex index) {
+  LLVMValueRef function = is_call(holder) ? LLVMIsAFunction(LLVMGetCalledValue(holder)) : holder;
+  return (function != holder && LLVMGetCallSiteAttributeCount(holder, index)) ||
+         (function && LLVMGetAttributeCountAtIndex(function, index));
+}
+
+const char *string_attribute(struct module *module, LLVMValueRef holder, const char *name) {
+  unsigned length = (unsigned)strlen(name);
+  LLVMValueRef function = holder;
+  LLVMAttributeRef attribute = NULL;
+  if (is_call(holder)) {
+    attribute = LLVMGetCallSiteStringAttribute(holder, ON_FUNCTION, name, length);
+    function = LLVMIsAFunction(LLVMGetCalledValue(holder));
+  }
+  if (!attribute && function)
+    attribute = LLVMGetStringAttributeAtIndex(function, ON_FUNCTION, name, length);
+  if (!attribute)
+    return NULL;
+  const char *value = LLVMGetStringAttributeValue(attribute, &length);
+  return length ? arena_format(&module->scratch, "%.*s", (int)length, value) : "";
+}
+
+static void attach(LLVMValueRef holder, LLVMAttributeIndex index, LLVMAttributeRef attribute) {
+  if (is_call(holder))
+    LLVMAddCallSiteAttribute(holder, index, attribute);
+  else
+    LLVMAddAttributeAtIndex(holder, index, attribute);
+}
+
+void add_attribute(struct module *module, LLVMValueRef holder, LLVMAttributeIndex index,
+                   const char *name, uint64_t value) {
+  attach(holder, index, LLVMCreateEnumAttribute(module->context, attribute_kind(name), value));
+}
+
+void add_string_attribute(struct module *module, LLVMValueRef holder, const char *name,
+                          const char *value) {
+  attach(holder, ON_FUNCTION,
+         LLVMCreateStringAttribute(module->context, name, (unsigned)strlen(name), value,
+                                   (unsigned)strlen(value)));
+}
+
+void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+  if (is_call(holder))
+    LLVMRemoveCallSiteEnumAttribute(holder, index, attribute_kind(name));
+  else
+    LLVMRemoveEnumAttributeAtIndex(holder, index, attribute_kind(name));
+}
+
+bool find_bundle(struct module *module, LLVMValueRef call, const char *tag, value_array *operands) {
+  bool found = false;
+  for (unsigned i = 0; i < LLVMGetNumOperandBundles(call) && !found; i++) {
+    LLVMOperandBundleRef bundle = LLVMGetOperandBundleAtIndex(call, i);
+    size_t length;
+    const char *own = LLVMGetOperandBundleTag(bundle, &length);
+    found = length == strlen(tag) && !memcmp(own, tag, length);
+    for (unsigned k = 0; found && k < LLVMGetNumOperandBundleArgs(bundle); k++)
+      PUSH(&module->scratch, *operands, LLVMGetOperandBundleArgAtIndex(bundle, k));
+    LLVMDisposeOperandBundle(bundle);
+  }
+  return found;
+}

@@ -1,0 +1,92 @@
+/* Questions about calls: what is called, whether it is a safepoint, and what its attributes say. */
+#ifndef STILLPOINT_IR_CALLS_H
+#define STILLPOINT_IR_CALLS_H
+
+#include "src/ir/module.h"
+
+/* Functions whose meaning the compiler knows. */
+enum known {
+  KNOWN_NOTHING,
+  KNOWN_LIBRARY_LEAF,    /* a C library function that neither calls back nor blocks */
+  KNOWN_LIBRARY_REENTER, /* one that does, and uses its pointer arguments meanwhile */
+  KNOWN_OTHER_INTRINSIC,
+#define KNOWN(identifier, name) KNOWN_##identifier,
+#include "src/ir/known.def"
+#undef KNOWN
+};
+
+static inline bool is_call(LLVMValueRef value) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  return opcode == LLVMCall || opcode == LLVMInvoke;
+}
+
+static inline bool is_guaranteed_tail_call(LLVMValueRef value) {
+  return LLVMIsACallInst(value) && LLVMGetTailCallKind(value) == LLVMTailCallKindMustTail;
+}
+
+/* Whether it is a real function, and neither an intrinsic nor a marker. */
+static inline bool is_external(enum known known) {
+  return known <= KNOWN_LIBRARY_MEMMOVE && known != KNOWN_OTHER_INTRINSIC;
+}
+
+/* Whether the intrinsic means nothing to a back end. */
+static inline bool is_only_a_hint(enum known known) {
+  return known >= KNOWN_LIFETIME_START && known <= KNOWN_VA_END;
+}
+
+static inline bool gives_first_argument(enum known known) {
+  return known >= KNOWN_EXPECT && known <= KNOWN_THREAD_LOCAL_ADDRESS;
+}
+
+/* Whether a call of this function has a destination, a source and a size as its first operands. */
+bool is_copy(LLVMValueRef call, enum known known);
+
+/* What the value calls; KNOWN_NOTHING if it is no call. */
+enum known known_callee(struct module *module, LLVMValueRef value);
+/* Whether the name, of this length, is that of a function of <math.h> on doubles. */
+bool is_mathematical(const char *name, size_t length);
+const char *known_name(enum known known);
+
+/* Whether objects may move during this instruction of a managed function. */
+bool is_safepoint(struct module *module, LLVMValueRef instruction);
+
+/* Whether it is a call of sp_alloc or sp_alloc_compressed that the back end expands. */
+bool is_allocation(struct module *module, LLVMValueRef value);
+
+/* Whether it is such an allocation, of a size that is constant and small enough to be young. */
+bool is_small_allocation(struct module *module, LLVMValueRef value);
+
+/* The reference whose object must stay in place during this safepoint because the callee gets its
+ * bytes through the given argument; or null. */
+LLVMValueRef pinned_by_argument(struct module *module, LLVMValueRef call, unsigned argument);
+
+/* `holder` is a function or a call. A call also has the attributes of a direct callee. An index is
+ * LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, or an argument's number plus 1. */
+LLVMAttributeRef find_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name);
+
+bool has_attributes(LLVMValueRef holder, LLVMAttributeIndex index);
+
+/* The value of a function attribute that is a string, or null. */
+const char *string_attribute(struct module *module, LLVMValueRef holder, const char *name);
+
+void add_attribute(struct module *module, LLVMValueRef holder, LLVMAttributeIndex index,
+                   const char *name, uint64_t value);
+void add_string_attribute(struct module *module, LLVMValueRef holder, const char *name,
+                          const char *value);
+void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name);
+
+/* The index for attributes of the function itself, in the type that the C API takes. */
+#define ON_FUNCTION ((LLVMAttributeIndex)LLVMAttributeFunctionIndex)
+
+/* Values for the `memory` attribute, which has two bits for each kind of memory. */
+enum {
+  READS_ARGUMENT_MEMORY = 1,
+  WRITES_ARGUMENT_MEMORY = 2,
+  READS_HIDDEN_MEMORY = 1 << 2,
+  WRITES_HIDDEN_MEMORY = 2 << 2,
+};
+
+/* The operands of the call's bundle with this tag; returns whether it has one. */
+bool find_bundle(struct module *module, LLVMValueRef call, const char *tag, value_array *operands);
+
+#endif

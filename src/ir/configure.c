@@ -1,0 +1,189 @@
+/* Settles what the input may leave open: target, data layout, tagging, and what is managed. */
+#include "abi/unit.h"
+#include "src/ir/calls.h"
+#include "src/ir/types.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* Managed functions all get this one: LLVM knows it, and inlines only between equal strategies. */
+#define COMMON_STRATEGY "statepoint-example"
+
+static const char *const our_strategies[] = {COMMON_STRATEGY, "coreclr", "stillpoint",
+                                             "compressed-pointer"};
+static const char *const other_strategies[] = {"shadow-stack", "erlang", "ocaml"};
+
+static bool is_among(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (!strcmp(name, names[i]))
+      return true;
+  return false;
+}
+
+bool is_managed(LLVMValueRef function) {
+  const char *strategy = LLVMGetGC(function);
+  return strategy && is_among(strategy, our_strategies, COUNT_OF(our_strategies));
+}
+
+static void register_targets(void) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86Disassembler();
+}
+
+static void choose_target(struct module *module) {
+  static pthread_once_t registered = PTHREAD_ONCE_INIT;
+  pthread_once(&registered, register_targets);
+
+  const char *triple =
+      module->options->target ? module->options->target : LLVMGetTarget(module->ir);
+  if (!*triple)
+    triple = adopt_message(module, LLVMGetDefaultTargetTriple());
+  triple = adopt_message(module, LLVMNormalizeTargetTriple(triple));
+  LLVMSetTarget(module->ir, triple);
+
+  LLVMTargetRef target;
+  char *message = NULL;
+  if (LLVMGetTargetFromTriple(triple, &target, &message)) {
+    LLVMDisposeMessage(message);
+    refuse(module, NULL, "unsupported target '%s'", triple);
+  }
+  module->machine = LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault,
+                                            LLVMRelocPIC, LLVMCodeModelDefault);
+}
+
+/* The optimizer must not turn references into integers, which "non-integral" spaces forbid. */
+static void choose_layout(struct module *module) {
+  const char *layout = LLVMGetDataLayoutStr(module->ir);
+  if (!*layout) {
+    LLVMTargetDataRef standard = LLVMCreateTargetDataLayout(module->machine);
+    char *text = LLVMCopyStringRepOfTargetData(standard);
+    LLVMDisposeTargetData(standard);
+    layout = arena_format(&module->arena, "%s-p2:32:32", adopt_message(module, text));
+  }
+  if (module->is_managed)
+    layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
+                          COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
+  LLVMSetDataLayout(module->ir, layout);
+  module->layout = LLVMGetModuleDataLayout(module->ir);
+  if (LLVMPointerSize(module->layout) != 8 || LLVMByteOrder(module->layout) != LLVMLittleEndian ||
+      LLVMPointerSizeForAS(module->layout, REFERENCE_SPACE) != 8)
+    refuse(module, NULL,
+           "unsupported target '%s' or data layout: pointers and references must be 64 bits wide "
+           "and little-endian",
+           LLVMGetTarget(module->ir));
+}
+
+static const char *tagging_of_module(struct module *module) {
+  static const char key[] = "stillpoint.tagging";
+  LLVMMetadataRef flag = LLVMGetModuleFlag(module->ir, key, strlen(key));
+  if (!flag)
+    return NULL;
+  unsigned length = 0;
+  const char *name = LLVMGetMDString(LLVMMetadataAsValue(module->context, flag), &length);
+  return arena_format(&module->arena, "%.*s", (int)length, name ? name : "");
+}
+
+static void choose_tagging(struct module *module) {
+  static const char *const names[] = {[STILLPOINT_TAGGING_EVEN_INTS] = "even-ints",
+                                      [STILLPOINT_TAGGING_ODD_INTS] = "odd-ints"};
+  const char *asked = names[module->options->tagging];
+  const char *declared = tagging_of_module(module);
+  if (asked && declared && strcmp(asked, declared) != 0)
+    refuse(module, NULL, "the module's tagging is \"%s\", but \"%s\" was asked for", declared,
+           asked);
+  const char *name = asked ? asked : declared;
+  if (!name)
+    return;
+  if (!strcmp(name, names[STILLPOINT_TAGGING_EVEN_INTS]))
+    module->unit_flags |= SP_UNIT_EVEN_INTS;
+  else if (!strcmp(name, names[STILLPOINT_TAGGING_ODD_INTS]))
+    module->unit_flags |= SP_UNIT_ODD_INTS;
+  else
+    refuse(module, NULL, "unknown tagging \"%s\"; the schemes are \"even-ints\" and \"odd-ints\"",
+           name);
+}
+
+static bool handles_references(struct module *module, LLVMValueRef function) {
+  for (LLVMValueRef argument = LLVMGetFirstParam(function); argument;
+       argument = LLVMGetNextParam(argument))
+    if (holds_references(module, LLVMTypeOf(argument)))
+      return true;
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block) {
+      bool is_alloca = LLVMGetInstructionOpcode(instruction) == LLVMAlloca;
+      if (holds_references(module, LLVMTypeOf(instruction)) ||
+          (is_alloca && holds_references(module, LLVMGetAllocatedType(instruction))))
+        return true;
+    }
+  return false;
+}
+
+static bool has_references(struct module *module) {
+  EACH_GLOBAL (global, module)
+    if (holds_references(module, LLVMGlobalGetValueType(global)))
+      return true;
+  EACH_FUNCTION (function, module)
+    if (!LLVMIsDeclaration(function) && handles_references(module, function))
+      return true;
+  return false;
+}
+
+/* With the built-in collector, a module is managed as a whole. A function without references then
+ * costs a few bytes of map, and spares the walker a slow step through its unwind table. With
+ * another collector the strategies decide, unless there are none, as in what clang emits. */
+static void choose_managed_functions(struct module *module) {
+  EACH_FUNCTION (function, module) {
+    const char *strategy = LLVMGetGC(function);
+    if (is_managed(function))
+      module->is_managed = true;
+    else if (strategy && !is_among(strategy, other_strategies, COUNT_OF(other_strategies)))
+      report(module, function,
+             "unknown GC strategy \"%s\"; the known ones are \"statepoint-example\", \"coreclr\", "
+             "\"stillpoint\", \"compressed-pointer\", \"shadow-stack\", \"erlang\" and \"ocaml\"",
+             strategy);
+  }
+  stop_if_reported(module);
+  if (module->is_managed && !uses_builtin_collector(module))
+    return;
+  module->is_managed = module->is_managed || has_references(module);
+  if (!module->is_managed)
+    return;
+  if (uses_builtin_collector(module))
+    module->unit_flags |= SP_UNIT_BARRIERS;
+  EACH_FUNCTION (function, module) {
+    if (LLVMIsDeclaration(function))
+      continue;
+    if (!LLVMGetGC(function) || is_managed(function))
+      LLVMSetGC(function, COMMON_STRATEGY);
+    else if (handles_references(module, function))
+      refuse(
+          module, function,
+          "a function with the strategy \"%s\" cannot hold references of the built-in collector; "
+          "use gc \"stillpoint\"",
+          LLVMGetGC(function));
+  }
+}
+
+static void choose_cpu(struct module *module) {
+  const char *cpu = module->options->cpu, *features = "";
+  if (!cpu)
+    return;
+  if (!strcmp(cpu, "native")) {
+    cpu = adopt_message(module, LLVMGetHostCPUName());
+    features = adopt_message(module, LLVMGetHostCPUFeatures());
+  }
+  EACH_FUNCTION (function, module) {
+    add_string_attribute(module, function, "target-cpu", cpu);
+    add_string_attribute(module, function, "target-features", features);
+  }
+}
+
+void module_configure(struct module *module) {
+  choose_target(module);
+  choose_cpu(module);
+  choose_tagging(module);
+  choose_managed_functions(module);
+  choose_layout(module);
+}

@@ -1,0 +1,121 @@
+#include "src/ir/constants.h"
+
+#include "src/ir/pointers.h"
+#include "src/ir/types.h"
+
+static bool evaluate_sum(struct module *module, LLVMValueRef sum, struct link_value *value) {
+  struct link_value right;
+  if (!evaluate_constant(module, LLVMGetOperand(sum, 1), &right))
+    return false;
+  if (LLVMGetConstOpcode(sum) == LLVMSub)
+    right = (struct link_value){right.origin, right.target, (int64_t)-(uint64_t)right.addend};
+  if ((value->target && right.target) || (value->origin && right.origin))
+    return false;
+  *value = (struct link_value){value->target ? value->target : right.target,
+                               value->origin ? value->origin : right.origin,
+                               (int64_t)((uint64_t)value->addend + (uint64_t)right.addend)};
+  return true;
+}
+
+static bool evaluate_expression(struct module *module, LLVMValueRef expression,
+                                struct link_value *value) {
+  LLVMValueRef operand = LLVMGetOperand(expression, 0);
+  if (!evaluate_constant(module, operand, value))
+    return false;
+  unsigned bits = bits_of(module, LLVMTypeOf(operand));
+  switch (LLVMGetConstOpcode(expression)) {
+  case LLVMGetElementPtr: {
+    struct offset offset = offset_of_gep(module, expression);
+    value->addend = (int64_t)((uint64_t)value->addend + offset.constant);
+    return !offset.terms.count;
+  }
+  case LLVMAddrSpaceCast:
+    return (!is_compressed(LLVMTypeOf(expression)) && !is_compressed(LLVMTypeOf(operand))) ||
+           (!value->target && !value->addend);
+  case LLVMIntToPtr:
+  case LLVMPtrToInt:
+  case LLVMPtrToAddr:
+    if (bits < 64)
+      value->addend &= (INT64_C(1) << bits) - 1;
+    return bits == 64 || !value->target;
+  case LLVMTrunc:
+  case LLVMBitCast:
+    return true;
+  case LLVMAdd:
+  case LLVMSub:
+    return evaluate_sum(module, expression, value);
+  default:
+    return false;
+  }
+}
+
+bool evaluate_constant(struct module *module, LLVMValueRef constant, struct link_value *value) {
+  *value = (struct link_value){0};
+  if (LLVMIsAGlobalValue(constant))
+    value->target = constant;
+  else if (LLVMIsABlockAddress(constant))
+    value->target = LLVMBasicBlockAsValue(LLVMGetBlockAddressBasicBlock(constant));
+  else if (LLVMIsAConstantExpr(constant))
+    return evaluate_expression(module, constant, value);
+  else
+    return is_small_constant(constant, &value->addend) || LLVMIsNull(constant) ||
+           LLVMIsUndef(constant);
+  return true;
+}
+
+static void store_word(uint8_t *to, uint64_t first_bit, uint64_t word, unsigned bits) {
+  if (first_bit % 8 == 0 && bits % 8 == 0) {
+    store_number(to + first_bit / 8, word, bits / 8);
+    return;
+  }
+  for (unsigned i = 0; i < bits; i++)
+    to[(first_bit + i) / 8] |= (uint8_t)((word >> i & 1) << (first_bit + i) % 8);
+}
+
+/* The C API gives only 64 bits of an integer, so the builder's folding shifts the rest down. */
+static bool store_scalar(struct module *module, LLVMValueRef constant, uint8_t *to,
+                         uint64_t first_bit) {
+  unsigned bits = bits_of(module, LLVMTypeOf(constant));
+  if (LLVMIsAConstantFP(constant))
+    constant = LLVMConstBitCast(constant, LLVMIntTypeInContext(module->context, bits));
+  if (bits > 64 && LLVMIsAConstantInt(constant)) {
+    for (unsigned done = 0; done < bits; done += 64) {
+      LLVMValueRef rest = LLVMBuildLShr(module->builder, constant,
+                                        LLVMConstInt(LLVMTypeOf(constant), done, false), "");
+      store_word(to, first_bit + done, LLVMConstIntGetZExtValue(LLVMConstTrunc(rest, module->i64)),
+                 MIN(64, bits - done));
+    }
+    return true;
+  }
+  struct link_value value;
+  if (!evaluate_constant(module, constant, &value) || value.target || value.origin)
+    return false;
+  store_word(to, first_bit, (uint64_t)value.addend, MIN(bits, 64));
+  return true;
+}
+
+bool store_bits(struct module *module, LLVMValueRef constant, uint8_t *to) {
+  LLVMTypeRef type = LLVMTypeOf(constant);
+  if (!is_vector(type))
+    return store_scalar(module, constant, to, 0);
+  if (LLVMIsAConstantExpr(constant))
+    return LLVMGetConstOpcode(constant) == LLVMBitCast &&
+           store_bits(module, LLVMGetOperand(constant, 0), to);
+  uint64_t bits = bits_of(module, lane_type(type));
+  for (unsigned lane = 0; lane < lane_count(type); lane++)
+    if (!store_scalar(module, LLVMGetAggregateElement(constant, lane), to, lane * bits))
+      return false;
+  return true;
+}
+
+LLVMValueRef splat_constant(LLVMValueRef value) {
+  if (!LLVMIsConstant(value) || LLVMIsAConstantExpr(value))
+    return NULL;
+  if (!is_vector(LLVMTypeOf(value)))
+    return value;
+  LLVMValueRef first = LLVMGetAggregateElement(value, 0);
+  for (unsigned lane = 1; lane < lane_count(LLVMTypeOf(value)); lane++)
+    if (LLVMGetAggregateElement(value, lane) != first)
+      return NULL;
+  return first;
+}

@@ -1,0 +1,219 @@
+#include "src/ir/edit.h"
+
+#include "src/ir/types.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+void build_before(struct module *module, LLVMValueRef instruction) {
+  LLVMPositionBuilderBefore(module->builder, instruction);
+  LLVMSetCurrentDebugLocation2(module->builder, LLVMInstructionGetDebugLoc(instruction));
+}
+
+void build_at_start(struct module *module, LLVMBasicBlockRef block) {
+  LLVMValueRef first = LLVMGetFirstInstruction(block);
+  while (LLVMIsAPHINode(first) || LLVMIsALandingPadInst(first))
+    first = LLVMGetNextInstruction(first);
+  build_before(module, first);
+}
+
+void build_at_entry(struct module *module, LLVMValueRef function) {
+  build_at_start(module, LLVMGetEntryBasicBlock(function));
+}
+
+void build_after(struct module *module, LLVMValueRef value) {
+  if (LLVMIsAArgument(value)) {
+    build_at_entry(module, LLVMGetParamParent(value));
+  } else if (LLVMIsAPHINode(value)) {
+    build_at_start(module, LLVMGetInstructionParent(value));
+  } else if (LLVMIsAInvokeInst(value)) {
+    build_at_start(module, LLVMGetNormalDest(value));
+  } else {
+    LLVMPositionBuilderBefore(module->builder, LLVMGetNextInstruction(value));
+    LLVMSetCurrentDebugLocation2(module->builder, LLVMInstructionGetDebugLoc(value));
+  }
+}
+
+void build_at_use(struct module *module, LLVMValueRef user, unsigned operand) {
+  if (!LLVMIsAPHINode(user)) {
+    build_before(module, user);
+    return;
+  }
+  LLVMValueRef terminator = LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(user, operand));
+  build_before(module, terminator);
+}
+
+void replace_instruction(LLVMValueRef instruction, LLVMValueRef replacement) {
+  LLVMReplaceAllUsesWith(instruction, replacement);
+  LLVMInstructionEraseFromParent(instruction);
+}
+
+void erase_all(const value_array *instructions) {
+  EACH (instruction, *instructions)
+    if (LLVMGetFirstUse(*instruction))
+      LLVMReplaceAllUsesWith(*instruction, LLVMGetPoison(LLVMTypeOf(*instruction)));
+  EACH (instruction, *instructions)
+    LLVMInstructionEraseFromParent(*instruction);
+}
+
+void set_operand(LLVMValueRef user, unsigned operand, LLVMValueRef value) {
+  LLVMSetOperand(user, operand, value);
+  if (!LLVMIsAPHINode(user))
+    return;
+  LLVMBasicBlockRef from = LLVMGetIncomingBlock(user, operand);
+  if (LLVMGetNumSuccessors(LLVMGetBasicBlockTerminator(from)) > 1)
+    for (unsigned i = 0; i < LLVMCountIncoming(user); i++)
+      if (LLVMGetIncomingBlock(user, i) == from)
+        LLVMSetOperand(user, i, value);
+}
+
+LLVMValueRef add_phi_like(struct module *module, LLVMValueRef model, LLVMTypeRef type) {
+  build_before(module, model);
+  LLVMValueRef phi = LLVMBuildPhi(module->builder, type, "");
+  LLVMValueRef null = LLVMConstNull(type);
+  for (unsigned i = 0; i < LLVMCountIncoming(model); i++) {
+    LLVMBasicBlockRef from = LLVMGetIncomingBlock(model, i);
+    LLVMAddIncoming(phi, &null, &from, 1);
+  }
+  return phi;
+}
+
+/* The C API cannot set a phi's block, so the phi is built again. */
+static void redirect_phi(struct module *module, LLVMValueRef phi, LLVMBasicBlockRef old,
+                         LLVMBasicBlockRef new) {
+  build_before(module, phi);
+  LLVMValueRef rebuilt = LLVMBuildPhi(module->builder, LLVMTypeOf(phi), "");
+  bool redirected = false;
+  for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+    LLVMValueRef value = LLVMGetIncomingValue(phi, i);
+    LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, i);
+    if (from == old && !redirected) {
+      from = new;
+      redirected = true;
+    }
+    LLVMAddIncoming(rebuilt, &value, &from, 1);
+  }
+  replace_instruction(phi, rebuilt);
+}
+
+LLVMBasicBlockRef split_edge(struct module *module, LLVMValueRef terminator, unsigned successor) {
+  LLVMBasicBlockRef from = LLVMGetInstructionParent(terminator);
+  LLVMBasicBlockRef to = LLVMGetSuccessor(terminator, successor);
+  LLVMBasicBlockRef between = LLVMInsertBasicBlockInContext(module->context, to, "");
+  EACH_PHI (phi, to)
+    redirect_phi(module, phi, from, between);
+  LLVMSetSuccessor(terminator, successor, between);
+  LLVMPositionBuilderAtEnd(module->builder, between);
+  LLVMSetCurrentDebugLocation2(module->builder, LLVMInstructionGetDebugLoc(terminator));
+  LLVMBuildBr(module->builder, to);
+  return between;
+}
+
+LLVMBasicBlockRef split_block(struct module *module, LLVMValueRef instruction) {
+  LLVMBasicBlockRef head = LLVMGetInstructionParent(instruction);
+  LLVMBasicBlockRef tail =
+      LLVMAppendBasicBlockInContext(module->context, function_of(instruction), "");
+  LLVMMoveBasicBlockAfter(tail, head);
+  /* Replacing a block also renames it in its successors' phis. The tail has no successors yet, so
+   * the second call undoes all but that. */
+  LLVMReplaceAllUsesWith(LLVMBasicBlockAsValue(head), LLVMBasicBlockAsValue(tail));
+  LLVMReplaceAllUsesWith(LLVMBasicBlockAsValue(tail), LLVMBasicBlockAsValue(head));
+  LLVMMetadataRef position = LLVMInstructionGetDebugLoc(instruction);
+  LLVMPositionBuilderAtEnd(module->builder, tail);
+  LLVMSetCurrentDebugLocation2(module->builder, NULL);
+  for (LLVMValueRef next; instruction; instruction = next) {
+    next = LLVMGetNextInstruction(instruction);
+    move_to_builder(module, instruction);
+  }
+  LLVMPositionBuilderAtEnd(module->builder, head);
+  LLVMSetCurrentDebugLocation2(module->builder, position);
+  return tail;
+}
+
+void move_to_builder(struct module *module, LLVMValueRef instruction) {
+  const char *name = arena_format(&module->scratch, "%s", name_of(instruction));
+  LLVMInstructionRemoveFromParent(instruction);
+  LLVMInsertIntoBuilderWithName(module->builder, instruction, name);
+}
+
+LLVMValueRef build_clone(struct module *module, LLVMValueRef instruction) {
+  LLVMValueRef clone = LLVMInstructionClone(instruction);
+  LLVMInsertIntoBuilder(module->builder, clone);
+  return clone;
+}
+
+LLVMValueRef constant_like(struct module *module, LLVMTypeRef type, int64_t value) {
+  unsigned bits = LLVMGetIntTypeWidth(lane_type(type));
+  uint64_t low = bits < 64 ? (uint64_t)value & ((UINT64_C(1) << bits) - 1) : (uint64_t)value;
+  return build_splat(module, LLVMConstInt(lane_type(type), low, bits > 64), type);
+}
+
+LLVMValueRef shuffle_mask(struct module *module, LLVMValueRef shuffle) {
+  unsigned count = LLVMGetNumMaskElements(shuffle);
+  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++) {
+    int lane = LLVMGetMaskValue(shuffle, i);
+    lanes[i] = lane < 0 ? LLVMGetPoison(module->i32) : LLVMConstInt(module->i32, lane, false);
+  }
+  return LLVMConstVector(lanes, count);
+}
+
+LLVMValueRef build_offset(struct module *module, LLVMValueRef pointer, LLVMValueRef bytes) {
+  if (LLVMIsAConstantInt(bytes) && LLVMIsNull(bytes))
+    return pointer;
+  return LLVMBuildGEP2(module->builder, module->i8, pointer, &bytes, 1, "");
+}
+
+LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef shape) {
+  if (!is_vector(shape) || is_vector(LLVMTypeOf(value)))
+    return value;
+  LLVMValueRef empty = LLVMGetPoison(shaped_like(LLVMTypeOf(value), shape));
+  LLVMValueRef first =
+      LLVMBuildInsertElement(module->builder, empty, value, constant_i64(module, 0), "");
+  return LLVMBuildShuffleVector(module->builder, first, empty,
+                                LLVMConstNull(shaped_like(module->i32, shape)), "");
+}
+
+static LLVMTypeRef signature_of(struct module *module, LLVMTypeRef result, LLVMValueRef *arguments,
+                                unsigned count) {
+  LLVMTypeRef *types = NEW(&module->scratch, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++)
+    types[i] = LLVMTypeOf(arguments[i]);
+  return LLVMFunctionType(result, types, count, false);
+}
+
+LLVMValueRef build_leaf_call(struct module *module, const char *name, LLVMTypeRef result,
+                             LLVMValueRef *arguments, unsigned count) {
+  LLVMTypeRef signature = signature_of(module, result, arguments, count);
+  LLVMValueRef callee = LLVMGetNamedFunction(module->ir, name);
+  if (!callee)
+    callee = LLVMAddFunction(module->ir, name, signature);
+  LLVMValueRef call = LLVMBuildCall2(module->builder, signature, callee, arguments, count, "");
+  add_attribute(module, call, ON_FUNCTION, "nounwind", 0);
+  add_string_attribute(module, call, "gc-leaf-function", "");
+  return call;
+}
+
+LLVMValueRef build_marker(struct module *module, enum known marker, LLVMTypeRef result,
+                          LLVMValueRef *arguments, unsigned count) {
+  LLVMTypeRef signature = signature_of(module, result, arguments, count);
+  /* An address leaves its top byte free. */
+  const void *key = (const void *)((uintptr_t)signature << 8 | marker);
+  LLVMValueRef callee = table_get(&module->markers, key);
+  if (!callee) {
+    callee = LLVMAddFunction(module->ir, known_name(marker), signature);
+    add_attribute(module, callee, ON_FUNCTION, "nounwind", 0);
+    add_attribute(module, callee, ON_FUNCTION, "willreturn", 0);
+    table_set(&module->markers, key, callee);
+  }
+  return LLVMBuildCall2(module->builder, signature, callee, arguments, count, "");
+}
+
+LLVMValueRef build_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef *types,
+                             unsigned type_count, LLVMValueRef *arguments, unsigned count) {
+  const char *name = known_name(intrinsic);
+  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(
+      module->ir, LLVMLookupIntrinsicID(name, strlen(name)), types, type_count);
+  return LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(callee), callee, arguments, count,
+                        "");
+}

@@ -1,0 +1,110 @@
+/* One compilation: the LLVM module, its options, its memory and its errors.
+ *
+ * Everything that a compilation owns hangs from this structure, so `refuse` can jump out of any
+ * depth without a leak. */
+#ifndef STILLPOINT_IR_MODULE_H
+#define STILLPOINT_IR_MODULE_H
+
+#include "src/support/bytes.h"
+#include "src/support/table.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <stillpoint/compiler.h>
+
+typedef ARRAY(LLVMValueRef) value_array;
+
+struct module {
+  const char *name;
+  const struct stillpoint_options *options;
+
+  LLVMContextRef context;
+  LLVMModuleRef ir;
+  LLVMBuilderRef builder;
+  LLVMTargetMachineRef machine;
+  LLVMTargetDataRef layout;
+  LLVMTypeRef nothing, i1, i8, i32, i64, pointer, reference;
+
+  struct arena arena;   /* lasts as long as the compilation */
+  struct arena scratch; /* reset between functions */
+
+  bool is_managed;     /* some function is */
+  uint32_t unit_flags; /* enum sp_unit_flag */
+  struct table known_functions, markers, aggregates_with_references;
+
+  struct bytes errors;
+  unsigned error_count;
+  bool refused, lacks_native_support;
+  jmp_buf escape; /* where `refuse` and exhausted arenas go */
+};
+
+void module_open(struct module *module, const char *name, const struct stillpoint_options *options);
+void module_close(struct module *module);
+
+/* Parses text or bitcode and verifies it. */
+void module_read(struct module *module, const void *input, size_t size);
+
+/* Settles the target, the data layout, the tagging scheme and which functions are managed. */
+void module_configure(struct module *module);
+
+/* Runs LLVM's passes, named as for `opt -passes=`. */
+void module_run_passes(struct module *module, const char *pipeline);
+
+/* Whether the function's calls are safepoints. */
+bool is_managed(LLVMValueRef function);
+
+static inline bool uses_builtin_collector(const struct module *module) {
+  return module->options->collector == STILLPOINT_COLLECTOR_BUILTIN;
+}
+
+/* Records an error at an instruction, argument, function or global (or null, for the module) and
+ * goes on, so that one run shows every fault. */
+void report(struct module *module, LLVMValueRef place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Records an error and ends the compilation. */
+_Noreturn void refuse(struct module *module, LLVMValueRef place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Refuses for a lack of the native back end, and not for a fault of the input. */
+_Noreturn void refuse_natively(struct module *module, LLVMValueRef place, const char *what);
+
+/* Ends the compilation if anything has been reported. */
+void stop_if_reported(struct module *module);
+
+/* Moves a string that LLVM allocated into the module's arena. */
+char *adopt_message(struct module *module, char *message);
+
+static inline const char *name_of(LLVMValueRef value) {
+  size_t length;
+  return LLVMGetValueName2(value, &length);
+}
+
+#define EACH_FUNCTION(function, module)                                                            \
+  for (LLVMValueRef function = LLVMGetFirstFunction((module)->ir); function;                       \
+       (function) = LLVMGetNextFunction(function))
+
+#define EACH_GLOBAL(global, module)                                                                \
+  for (LLVMValueRef global = LLVMGetFirstGlobal((module)->ir); global;                             \
+       (global) = LLVMGetNextGlobal(global))
+
+#define EACH_BLOCK(block, function)                                                                \
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;                          \
+       (block) = LLVMGetNextBasicBlock(block))
+
+/* The body may erase the instruction. What it inserts right after it is not visited. */
+#define EACH_INSTRUCTION(instruction, block)                                                       \
+  for (LLVMValueRef instruction = LLVMGetFirstInstruction(block), instruction##_next;              \
+       (instruction) && (instruction##_next = LLVMGetNextInstruction(instruction), true);          \
+       (instruction) = instruction##_next)
+
+#define EACH_PHI(phi, block)                                                                       \
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(block), phi##_next;                              \
+       LLVMIsAPHINode(phi) && (phi##_next = LLVMGetNextInstruction(phi), true);                    \
+       (phi) = phi##_next)
+
+#define EACH_USE(use, value)                                                                       \
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; (use) = LLVMGetNextUse(use))
+
+#endif

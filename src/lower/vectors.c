@@ -1,0 +1,186 @@
+/* Vector operations lane by lane, and reductions. */
+#include "src/lower/lower.h"
+
+#include <string.h>
+
+static LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane) {
+  return is_vector(LLVMTypeOf(value))
+             ? LLVMBuildExtractElement(module->builder, value, constant_i64(module, lane), "")
+             : value;
+}
+
+static LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
+                              LLVMValueRef scalar) {
+  return LLVMBuildInsertElement(module->builder, vector, scalar, constant_i64(module, lane), "");
+}
+
+/* An intrinsic that works on each lane has its result's type first among those in its name, and
+ * then any that differs from it. */
+static LLVMValueRef call_on_lane(struct module *module, LLVMValueRef call, LLVMValueRef *operands,
+                                 unsigned count) {
+  LLVMTypeRef types[2] = {lane_type(LLVMTypeOf(call))};
+  unsigned type_count = 1;
+  enum known known = known_callee(module, call);
+  for (unsigned i = 0; i < count && known != KNOWN_CTLZ && known != KNOWN_CTTZ; i++)
+    if (LLVMTypeOf(operands[i]) != types[0]) {
+      types[1] = LLVMTypeOf(operands[i]);
+      type_count = 2;
+    }
+  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(
+      module->ir, LLVMGetIntrinsicID(LLVMGetCalledValue(call)), types, type_count);
+  return LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(callee), callee, operands, count,
+                        "");
+}
+
+static LLVMValueRef compute_lane(struct module *module, LLVMValueRef instruction, unsigned lane) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  if (opcode == LLVMShuffleVector) {
+    int from = LLVMGetMaskValue(instruction, lane),
+        width = (int)lane_count(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
+    return from < 0 ? LLVMConstNull(lane_type(LLVMTypeOf(instruction)))
+                    : lane_of(module, LLVMGetOperand(instruction, from >= width), from % width);
+  }
+  unsigned count = LLVMGetNumOperands(instruction) - (opcode == LLVMCall);
+  LLVMValueRef *operands = NEW(&module->scratch, LLVMValueRef, count + 1);
+  for (unsigned i = 0; i < count; i++)
+    operands[i] = lane_of(module, LLVMGetOperand(instruction, i), lane);
+  switch (opcode) {
+  case LLVMICmp:
+    return LLVMBuildICmp(builder, LLVMGetICmpPredicate(instruction), operands[0], operands[1], "");
+  case LLVMFCmp:
+    return LLVMBuildFCmp(builder, LLVMGetFCmpPredicate(instruction), operands[0], operands[1], "");
+  case LLVMSelect:
+    return LLVMBuildSelect(builder, operands[0], operands[1], operands[2], "");
+  case LLVMInsertElement: {
+    LLVMValueRef index = LLVMBuildIntCast2(builder, operands[2], module->i64, false, "");
+    return LLVMBuildSelect(builder,
+                           LLVMBuildICmp(builder, LLVMIntEQ, index, constant_i64(module, lane), ""),
+                           operands[1], operands[0], "");
+  }
+  case LLVMGetElementPtr:
+    return LLVMBuildGEP2(builder, LLVMGetGEPSourceElementType(instruction), operands[0],
+                         operands + 1, count - 1, "");
+  case LLVMCall:
+    return call_on_lane(module, instruction, operands, count);
+  default:
+    return LLVMIsACastInst(instruction)
+               ? LLVMBuildCast(builder, opcode, operands[0], lane_type(LLVMTypeOf(instruction)), "")
+               : LLVMBuildBinOp(builder, opcode, operands[0], operands[1], "");
+  }
+}
+
+static LLVMValueRef extract_variable_lane(struct module *module, LLVMValueRef vector,
+                                          LLVMValueRef index) {
+  LLVMValueRef result = lane_of(module, vector, 0);
+  index = LLVMBuildIntCast2(module->builder, index, module->i64, false, "");
+  for (unsigned lane = 1; lane < lane_count(LLVMTypeOf(vector)); lane++) {
+    LLVMValueRef scalar = lane_of(module, vector, lane);
+    result = LLVMBuildSelect(
+        module->builder,
+        LLVMBuildICmp(module->builder, LLVMIntEQ, index, constant_i64(module, lane), ""), scalar,
+        result, "");
+  }
+  return result;
+}
+
+/* Goes by way of one wide integer, unless the lanes correspond. */
+static LLVMValueRef lower_bitcast(struct module *module, LLVMValueRef value, LLVMTypeRef to) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMTypeRef from = LLVMTypeOf(value),
+              whole = LLVMIntTypeInContext(module->context, bits_of(module, to));
+  if (from != whole && to != whole && lane_count(from) != lane_count(to))
+    return LLVMBuildBitCast(builder, LLVMBuildBitCast(builder, value, whole, ""), to, "");
+  unsigned lanes = MAX(lane_count(from), lane_count(to));
+  LLVMValueRef result = LLVMConstNull(to);
+  for (unsigned lane = 0; lane < lanes; lane++) {
+    LLVMValueRef position =
+        constant_like(module, whole, (int64_t)lane * (bits_of(module, to) / lanes));
+    LLVMValueRef piece = lane_of(module, value, lane);
+    if (from == whole)
+      piece = LLVMBuildTrunc(builder, LLVMBuildLShr(builder, value, position, ""),
+                             bits_type(module, lane_type(to)), "");
+    if (to == whole) {
+      piece = LLVMBuildZExt(
+          builder, LLVMBuildBitCast(builder, piece, bits_type(module, LLVMTypeOf(piece)), ""),
+          whole, "");
+      result = LLVMBuildOr(builder, LLVMBuildShl(builder, piece, position, ""), result, "");
+    } else {
+      piece = LLVMBuildBitCast(builder, piece, lane_type(to), "");
+      result = is_vector(to) ? with_lane(module, result, lane, piece) : piece;
+    }
+  }
+  return result;
+}
+
+static LLVMValueRef combine(struct module *module, enum known reduction, LLVMValueRef a,
+                            LLVMValueRef b) {
+  static const struct {
+    LLVMOpcode opcode;
+    enum known intrinsic;
+  } steps[] = {{LLVMAdd},       {LLVMMul},         {LLVMAnd},        {LLVMOr},        {LLVMXor},
+               {0, KNOWN_SMIN}, {0, KNOWN_SMAX},   {0, KNOWN_UMIN},  {0, KNOWN_UMAX}, {LLVMFAdd},
+               {LLVMFMul},      {0, KNOWN_MINNUM}, {0, KNOWN_MAXNUM}};
+  unsigned row = reduction - KNOWN_REDUCE_ADD;
+  return steps[row].opcode
+             ? LLVMBuildBinOp(module->builder, steps[row].opcode, a, b, "")
+             : build_intrinsic(module, steps[row].intrinsic, TYPES(LLVMTypeOf(a)), VALUES(a, b));
+}
+
+static LLVMValueRef half_of(struct module *module, LLVMValueRef vector, unsigned which) {
+  unsigned count = lane_count(LLVMTypeOf(vector)) / 2;
+  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++)
+    lanes[i] = LLVMConstInt(module->i32, which * count + i, false);
+  return LLVMBuildShuffleVector(module->builder, vector, LLVMGetPoison(LLVMTypeOf(vector)),
+                                LLVMConstVector(lanes, count), "");
+}
+
+/* A sum or product of floats has a start value, and a strict order unless its flags relax that. */
+static LLVMValueRef lower_reduction(struct module *module, LLVMValueRef call, enum known known) {
+  bool has_start = known == KNOWN_REDUCE_FADD || known == KNOWN_REDUCE_FMUL;
+  LLVMValueRef vector = LLVMGetOperand(call, has_start);
+  if (LLVMTypeOf(call) == module->i1 && (known == KNOWN_REDUCE_AND || known == KNOWN_REDUCE_OR)) {
+    LLVMTypeRef whole = LLVMIntTypeInContext(module->context, lane_count(LLVMTypeOf(vector)));
+    return LLVMBuildICmp(module->builder, known == KNOWN_REDUCE_AND ? LLVMIntEQ : LLVMIntNE,
+                         LLVMBuildBitCast(module->builder, vector, whole, ""),
+                         constant_like(module, whole, known == KNOWN_REDUCE_AND ? -1 : 0), "");
+  }
+  while (lane_count(LLVMTypeOf(vector)) % 4 == 0 &&
+         (!has_start || LLVMGetFastMathFlags(call) & LLVMFastMathAllowReassoc)) {
+    LLVMValueRef low = half_of(module, vector, 0);
+    vector = combine(module, known, low, half_of(module, vector, 1));
+  }
+  LLVMValueRef result = has_start ? LLVMGetOperand(call, 0) : lane_of(module, vector, 0);
+  for (unsigned lane = !has_start; lane < lane_count(LLVMTypeOf(vector)); lane++)
+    result = combine(module, known, result, lane_of(module, vector, lane));
+  return result;
+}
+
+static bool works_on_each_lane(struct module *module, LLVMValueRef instruction) {
+  enum known known = known_callee(module, instruction);
+  if (known != KNOWN_OTHER_INTRINSIC)
+    return address_operand(instruction) == NONE && !LLVMIsAVAArgInst(instruction);
+  const char *name = name_of(LLVMGetCalledValue(instruction)) + strlen("llvm.");
+  return is_mathematical(name, strcspn(name, "."));
+}
+
+LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction) {
+  LLVMTypeRef type = LLVMTypeOf(instruction);
+  enum known known = known_callee(module, instruction);
+  LLVMValueRef first = LLVMGetOperand(instruction, 0);
+  if (LLVMGetTypeKind(LLVMTypeOf(first)) == LLVMScalableVectorTypeKind)
+    return NULL;
+  if (known >= KNOWN_REDUCE_ADD)
+    return lower_reduction(module, instruction, known);
+  if (LLVMIsAExtractElementInst(instruction))
+    return extract_variable_lane(module, first, LLVMGetOperand(instruction, 1));
+  if (LLVMIsABitCastInst(instruction))
+    return lower_bitcast(module, first, type);
+  if (!is_vector(type) || !works_on_each_lane(module, instruction))
+    return NULL;
+  LLVMValueRef result = LLVMGetPoison(type);
+  for (unsigned lane = 0; lane < lane_count(type); lane++)
+    result = with_lane(module, result, lane, compute_lane(module, instruction, lane));
+  return result;
+}

@@ -1,0 +1,252 @@
+/* Gives bundles their registers, longest first. A bundle that finds none free takes one from
+ * bundles that have less use for it, and otherwise is split. */
+#include "src/mir/allocation.h"
+
+#include <float.h>
+
+enum { WORD = 64, MOST_VICTIMS = 12 };
+
+/* A victim must be this much lighter, which bounds how often a register changes hands. */
+#define EVICTION_MARGIN 1.25F
+
+/* The registers of a bank, for WORD points. */
+struct row {
+  uint64_t bits[MIR_BANK_SIZE];
+};
+
+struct bank {
+  struct row *busy;                /* by a bundle or a clobber */
+  struct row *clobbered;           /* by a clobber */
+  struct row *starts;              /* the first point of each assigned segment within each word */
+  uint32_t *owners[MIR_BANK_SIZE]; /* by half the number of such a point: the bundle */
+  uint32_t allocatable;
+};
+
+struct assignment {
+  struct allocation *allocation;
+  struct bank banks[MIR_BANKS];
+  uint32_t searches;
+};
+
+static uint64_t bits_in_word(const struct segment *segment, uint32_t word) {
+  uint64_t bits = ~UINT64_C(0);
+  if (word == segment->from / WORD)
+    bits <<= segment->from % WORD;
+  if (word == (segment->to - 1) / WORD)
+    bits &= ~UINT64_C(0) >> (WORD - 1 - (segment->to - 1) % WORD);
+  return bits;
+}
+
+static struct bank *open_bank(struct assignment *state, unsigned number) {
+  struct bank *bank = &state->banks[number];
+  if (bank->busy)
+    return bank;
+  const struct mir_function *function = state->allocation->function;
+  uint32_t words = function->instructions.count * POINTS / WORD + 1;
+  bank->busy = NEW(function->arena, struct row, words);
+  bank->clobbered = NEW(function->arena, struct row, words);
+  bank->starts = NEW(function->arena, struct row, words);
+  for (unsigned i = 0; i < function->target->order_count[number]; i++)
+    bank->allocatable |= 1U << function->target->order[number][i];
+  bank->allocatable &= (uint32_t)~(function->reserved >> number * MIR_BANK_SIZE);
+  for (uint32_t i = 0; i < function->instructions.count; i++) {
+    const struct mir_instruction *instruction = &function->instructions.at[i];
+    if (!instruction->clobbers)
+      continue;
+    /* A tied result's register is in use from the start, so it cannot be a clobbered one either. */
+    bool is_tied =
+        instruction->operand_count && mir_operands(function, instruction)->flags & MIR_TIED;
+    uint64_t points = 1 << CLOBBER_POINT | is_tied << WRITE_POINT;
+    EACH_BIT (r, instruction->clobbers >> number * MIR_BANK_SIZE & bank->allocatable)
+      bank->clobbered[i * POINTS / WORD].bits[r] |= points << i * POINTS % WORD;
+  }
+  for (uint32_t word = 0; word < words; word++)
+    bank->busy[word] = bank->clobbered[word];
+  return bank;
+}
+
+/* Those of the candidates that have no bit in the rows anywhere in the bundle. */
+static uint32_t clear_in(const struct row *rows, const struct bundle *bundle, uint32_t candidates) {
+  EACH (segment, bundle->segments)
+    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
+      uint64_t bits = bits_in_word(segment, word);
+      EACH_BIT (r, candidates)
+        candidates &= ~((uint32_t)((rows[word].bits[r] & bits) != 0) << r);
+      if (!candidates)
+        return 0;
+    }
+  return candidates;
+}
+
+static void occupy(struct assignment *state, uint32_t number, unsigned r) {
+  struct allocation *allocation = state->allocation;
+  struct bundle *bundle = &allocation->bundles.at[number];
+  struct web *web = &allocation->webs.at[bundle->web];
+  struct bank *bank = &state->banks[web->bank];
+  if (!bank->owners[r])
+    bank->owners[r] =
+        NEW(allocation->arena, uint32_t, allocation->function->instructions.count *POINTS / 2);
+  EACH (segment, bundle->segments)
+    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
+      uint64_t bits = bits_in_word(segment, word);
+      bank->busy[word].bits[r] |= bits;
+      bank->starts[word].bits[r] |= bits & -bits;
+      bank->owners[r][(word * WORD + __builtin_ctzll(bits)) / 2] = number;
+    }
+  bundle->location = mir_locate(MIR_IN_REGISTER, web->bank * MIR_BANK_SIZE + r);
+  web->last_register = (uint8_t)(r + 1);
+}
+
+static void enqueue(struct allocation *allocation, uint32_t number) {
+  heap_push(allocation->arena, &allocation->queue,
+            heap_key(~allocation->bundles.at[number].size, number));
+}
+
+static void evict(struct assignment *state, struct bank *bank, uint32_t number, unsigned r) {
+  struct bundle *bundle = &state->allocation->bundles.at[number];
+  EACH (segment, bundle->segments)
+    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
+      bank->busy[word].bits[r] &= ~bits_in_word(segment, word);
+      bank->starts[word].bits[r] &= ~bits_in_word(segment, word);
+    }
+  bundle->location = 0;
+  enqueue(state->allocation, number);
+}
+
+struct victims {
+  uint32_t bundles[MOST_VICTIMS], count;
+  float heaviest;
+};
+
+/* Lists the bundles in the way in a register; fails if they are too many, or one is too heavy. */
+static bool find_victims(struct assignment *state, const struct bank *bank,
+                         const struct bundle *bundle, unsigned r, float too_heavy,
+                         struct victims *victims) {
+  uint32_t search = ++state->searches;
+  EACH (segment, bundle->segments)
+    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
+      uint64_t taken = bank->busy[word].bits[r] & bits_in_word(segment, word);
+      while (taken) {
+        uint64_t up_to_last = ~UINT64_C(0) >> __builtin_clzll(taken);
+        unsigned start = WORD - 1 - __builtin_clzll(bank->starts[word].bits[r] & up_to_last);
+        taken &= (UINT64_C(1) << start) - 1;
+        uint32_t number = bank->owners[r][(word * WORD + start) / 2];
+        struct bundle *victim = &state->allocation->bundles.at[number];
+        if (victim->visited == search)
+          continue;
+        if (victim->weight >= too_heavy || victims->count == MOST_VICTIMS)
+          return false;
+        victim->visited = search;
+        victims->bundles[victims->count++] = number;
+        victims->heaviest = MAX(victims->heaviest, victim->weight);
+      }
+    }
+  return true;
+}
+
+static bool take_by_force(struct assignment *state, struct bank *bank, uint32_t number,
+                          uint32_t candidates) {
+  const struct bundle *bundle = &state->allocation->bundles.at[number];
+  struct victims best = {
+      .heaviest = bundle->stage == STAGE_MINIMAL ? FLT_MAX : bundle->weight / EVICTION_MARGIN};
+  unsigned chosen = NONE;
+  EACH_BIT (r, clear_in(bank->clobbered, bundle, candidates)) {
+    struct victims victims = {0};
+    if (find_victims(state, bank, bundle, (unsigned)r, best.heaviest, &victims)) {
+      best = victims;
+      chosen = (unsigned)r;
+    }
+  }
+  if (chosen == NONE)
+    return false;
+  for (uint32_t i = 0; i < best.count; i++)
+    evict(state, bank, best.bundles[i], chosen);
+  occupy(state, number, chosen);
+  return true;
+}
+
+/* The free register that saves the most moves, or else the cheapest. */
+static unsigned choose_register(const struct allocation *allocation, const struct bundle *bundle,
+                                uint32_t free) {
+  const struct mir_function *function = allocation->function;
+  const struct web *web = &allocation->webs.at[bundle->web];
+  float saved[MIR_BANK_SIZE + 1] = {0};
+  saved[web->last_register] = bundle->benefit / 4;
+  EACH (segment, bundle->segments) {
+    const struct lifetime *lifetime = &allocation->lifetimes[segment->value];
+    if (lifetime->partner && segment->first_use < segment->end_use)
+      saved[allocation->webs.at[allocation->lifetimes[lifetime->partner].web].last_register] +=
+          block_at(allocation, segment->from)->frequency / 2;
+    for (uint32_t i = segment->first_use; i < segment->end_use; i++) {
+      const struct mir_operand *operand = &function->operands.at[allocation->uses[i].operand];
+      if (operand->flags & MIR_FIXED)
+        saved[operand->other % MIR_BANK_SIZE + 1] +=
+            block_at(allocation, allocation->uses[i].point)->frequency;
+    }
+  }
+  uint32_t costly = (uint32_t)(function->target->callee_saved >> web->bank * MIR_BANK_SIZE);
+  if (free & ~costly && bundle->stage == STAGE_QUICK_EXIT)
+    free &= ~costly;
+  unsigned best = NONE;
+  for (unsigned i = 0; i < function->target->order_count[web->bank]; i++) {
+    unsigned r = function->target->order[web->bank][i];
+    if (free >> r & 1 && (best == NONE || saved[r + 1] > saved[best + 1]))
+      best = r;
+  }
+  return best;
+}
+
+static bool crosses_safepoint(const struct allocation *allocation, const struct bundle *bundle) {
+  EACH (segment, bundle->segments)
+    if (!is_empty(safepoints_in(allocation, segment)))
+      return true;
+  return false;
+}
+
+static void assign(struct assignment *state, uint32_t number) {
+  struct allocation *allocation = state->allocation;
+  const struct bundle *bundle = &allocation->bundles.at[number];
+  const struct web *web = &allocation->webs.at[bundle->web];
+  struct bank *bank = open_bank(state, web->bank);
+  uint32_t candidates = bank->allocatable;
+  if (web->traced && allocation->function->roots_on_stack && crosses_safepoint(allocation, bundle))
+    candidates = 0;
+  uint32_t free = clear_in(bank->busy, bundle, candidates);
+  if (free)
+    occupy(state, number, choose_register(allocation, bundle, free));
+  else if (bundle->stage == STAGE_REMAINDER || !take_by_force(state, bank, number, candidates))
+    split_bundle(allocation, number);
+}
+
+void add_bundle(struct allocation *allocation, uint32_t web, segment_array segments,
+                enum stage stage) {
+  /* Keeps the shortest bundles from outweighing all others. */
+  enum { SIZE_BIAS = 12 * POINTS };
+  struct bundle bundle = {.segments = segments, .web = web, .stage = stage};
+  if (!segments.count)
+    return;
+  EACH (segment, segments) {
+    bundle.size += segment->to - segment->from;
+    for (uint32_t i = segment->first_use; i < segment->end_use; i++) {
+      struct use use = allocation->uses[i];
+      bool is_optional = allocation->function->operands.at[use.operand].flags & MIR_ANY;
+      bundle.benefit += block_at(allocation, use.point)->frequency * (is_optional ? 0.75F : 1);
+    }
+  }
+  bundle.weight =
+      stage == STAGE_MINIMAL ? FLT_MAX : bundle.benefit / (float)(bundle.size + SIZE_BIAS);
+  PUSH(allocation->arena, allocation->bundles, bundle);
+  if (stage != STAGE_IN_SLOT)
+    enqueue(allocation, allocation->bundles.count - 1);
+}
+
+void assign_registers(struct allocation *allocation) {
+  struct assignment state = {.allocation = allocation};
+  RESERVE(allocation->arena, allocation->bundles,
+          allocation->webs.count + allocation->webs.count / 2);
+  range_array quick_exits = find_quick_exits(allocation);
+  for (uint32_t web = 0; web < allocation->webs.count; web++)
+    queue_web(allocation, web, &quick_exits);
+  while (allocation->queue.count)
+    assign(&state, heap_pop(&allocation->queue));
+}

@@ -1,0 +1,37 @@
+/* Each function gets a section of its own, with its map in another that is tied to it. The linker
+ * then drops the two together. */
+#include "src/object/code.h"
+
+#include "abi/unit.h"
+
+enum { FUNCTION_ALIGNMENT = 16 };
+
+static void emit_map(struct object *object, const struct code *code, uint32_t text) {
+  uint32_t start = section_symbol(object, text);
+  uint32_t number = add_section(object, SP_MAP_SECTION, SHT_PROGBITS, SHF_ALLOC | SHF_LINK_ORDER,
+                                object->sections.at[text].group);
+  struct section *section = &object->sections.at[number];
+  section->linked = start;
+  map_write_compact(&code->map, code->size, &section->data);
+  PUSH(&object->module->arena, section->relocations, {0, R_X86_64_PC32, start, 0});
+}
+
+void emit_code(struct object *object, struct code *code) {
+  LLVMValueRef function = code->function;
+  const char *name = LLVMGetSection(function);
+  uint32_t number = add_section(object, name && *name ? name : ".text", SHT_PROGBITS,
+                                SHF_ALLOC | SHF_EXECINSTR | retention_of(object, function),
+                                group_of(object, function));
+  struct section *section = &object->sections.at[number];
+  section->alignment = MAX(LLVMGetAlignment(function), (unsigned)FUNCTION_ALIGNMENT);
+  put_bytes(&section->data, code->bytes.at, code->bytes.count);
+  RESERVE(&object->module->arena, section->relocations, code->relocations.count);
+  EACH (relocation, code->relocations)
+    section->relocations.at[section->relocations.count++] = *relocation;
+  define_symbol(object, symbol_of(object, function), number, 0, code->size);
+  EACH (label, code->labels)
+    define_symbol(object, label->symbol, number, label->offset, 0);
+  emit_unwind_entry(object, code, number);
+  if (code->map.records.count)
+    emit_map(object, code, number);
+}

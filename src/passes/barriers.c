@@ -1,0 +1,95 @@
+/* Marks the stores that may put a young reference into an old object. abi/fast_path.h has the
+ * barriers themselves. */
+#include "abi/fast_path.h"
+#include "src/passes/passes.h"
+
+/* `fresh` is the object that was allocated at the last safepoint, if it is known to be young. Stack
+ * memory and globals are scanned at every collection. */
+static bool may_be_old(struct module *module, LLVMValueRef address, LLVMValueRef fresh) {
+  struct target target = target_of(module, address);
+  return !target.type && target.object != fresh;
+}
+
+static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh) {
+  LLVMValueRef value = stored_value(store);
+  LLVMTypeRef type = LLVMTypeOf(value);
+  LLVMValueRef address = LLVMGetOperand(store, address_operand(store));
+  if (!is_traced(type) || is_evident_immediate(module, value) ||
+      !may_be_old(module, address, fresh))
+    return;
+  build_after(module, store);
+  for (unsigned lane = 0; lane < lane_count(type); lane++) {
+    LLVMValueRef slot = build_offset(module, address,
+                                     constant_i64(module, lane * size_of(module, lane_type(type))));
+    LLVMValueRef one = is_vector(type) ? LLVMBuildExtractElement(module->builder, value,
+                                                                 constant_i64(module, lane), "")
+                                       : value;
+    build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(slot, one));
+  }
+}
+
+static bool may_copy_references(struct module *module, LLVMValueRef copy) {
+  struct target source = target_of(module, LLVMGetOperand(copy, 1));
+  int64_t size;
+  bool has_size = is_small_constant(LLVMGetOperand(copy, 2), &size);
+  if (has_size && (uint64_t)size < 4)
+    return false;
+  return !source.type || holds_references(module, source.type);
+}
+
+static void follow_copy(struct module *module, LLVMValueRef copy, LLVMValueRef fresh) {
+  if (!may_be_old(module, LLVMGetOperand(copy, 0), fresh) || !may_copy_references(module, copy))
+    return;
+  build_after(module, copy);
+  LLVMValueRef size =
+      LLVMBuildIntCast2(module->builder, LLVMGetOperand(copy, 2), module->i64, false, "");
+  build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing,
+                  VALUES(LLVMGetOperand(copy, 0), size));
+}
+
+/* Foreign code that was given an object's bytes may have moved its references about, as qsort does.
+ */
+static void follow_foreign_call(struct module *module, LLVMValueRef call) {
+  unsigned declared = LLVMCountParamTypes(LLVMGetCalledFunctionType(call));
+  for (unsigned i = 0; i < declared; i++) {
+    LLVMValueRef object = pinned_by_argument(module, call, i);
+    if (!object || find_attribute(call, i + 1, "readonly"))
+      continue;
+    if (is_guaranteed_tail_call(call))
+      refuse(module, call, "a musttail call cannot keep in place the object whose bytes it passes");
+    build_after(module, call);
+    build_leaf_call(module, SP_REMEMBER_OBJECT, module->nothing, VALUES(object));
+  }
+}
+
+/* Returns the fresh object after the instruction. */
+static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVMValueRef fresh) {
+  if (stored_value(instruction))
+    follow_store(module, instruction, fresh);
+  if (!is_call(instruction))
+    return fresh;
+  enum known known = known_callee(module, instruction);
+  if (is_copy(instruction, known))
+    follow_copy(module, instruction, fresh);
+  else if (known == KNOWN_NOTHING || known == KNOWN_LIBRARY_REENTER)
+    follow_foreign_call(module, instruction);
+  if (!is_safepoint(module, instruction))
+    return fresh;
+  return is_small_allocation(module, instruction) ? instruction : NULL;
+}
+
+void place_barriers(struct module *module, LLVMValueRef function) {
+  struct flow flow = flow_of(module, function);
+  const struct adjacency *predecessors = &flow.graph.predecessors;
+  LLVMValueRef *fresh_at_end = NEW(&module->scratch, LLVMValueRef, flow.graph.count);
+  for (uint32_t i = 0; i < flow.graph.reachable; i++) {
+    uint32_t block = flow.graph.order[i];
+    LLVMValueRef fresh = i ? fresh_at_end[predecessors->node[predecessors->start[block]]] : NULL;
+    for (uint32_t k = predecessors->start[block]; k < predecessors->start[block + 1]; k++)
+      if (fresh_at_end[predecessors->node[k]] != fresh)
+        fresh = NULL;
+    EACH_INSTRUCTION (instruction, flow.blocks[block])
+      fresh = follow(module, instruction, fresh);
+    fresh_at_end[block] = fresh;
+  }
+}

@@ -1,0 +1,86 @@
+/* The collector finds references in allocas and globals by their types, and in foreign memory not
+ * at all. This reports accesses that disagree with that. */
+#include "src/passes/passes.h"
+
+#include <string.h>
+
+/* Whether each reference that the access touches is one that the memory has there, and each that
+ * the memory has there is touched as one. */
+static bool agrees(struct module *module, LLVMTypeRef memory, uint64_t offset, LLVMTypeRef access) {
+  uint64_t size = LLVMStoreSizeOfType(module->layout, access);
+  if (offset >= size_of(module, memory))
+    return true;
+  leaf_array leaves = leaves_between(module, memory, offset, offset + size);
+  uint64_t traced = 0;
+  EACH (leaf, leaves) {
+    if (!is_traced(leaf->type))
+      continue;
+    if (lane_type(leaf->type) != lane_type(access))
+      return false;
+    traced += size_of(module, leaf->type);
+  }
+  return !is_traced(access) || traced >= size;
+}
+
+/* clang gives a union the type of one member, and names it so. */
+static LLVMTypeRef union_at(LLVMValueRef address) {
+  if (!LLVMIsAGetElementPtrInst(address))
+    return NULL;
+  LLVMTypeRef type = LLVMGetGEPSourceElementType(address);
+  for (int i = 2; i < LLVMGetNumOperands(address) && is_aggregate(type); i++) {
+    int64_t index = 0;
+    is_small_constant(LLVMGetOperand(address, i), &index);
+    type = member_type(type, (uint64_t)index);
+  }
+  const char *name = LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMGetStructName(type) : NULL;
+  return name && !strncmp(name, "union.", strlen("union.")) ? type : NULL;
+}
+
+static bool is_foreign_allocation(LLVMValueRef object) {
+  static const char *const allocators[] = {"malloc",        "calloc", "realloc",
+                                           "aligned_alloc", "_Znwm",  "_Znam"};
+  for (size_t i = 0; is_call(object) && i < COUNT_OF(allocators); i++)
+    if (!strcmp(name_of(LLVMGetCalledValue(object)), allocators[i]))
+      return true;
+  return false;
+}
+
+static void check_access(struct module *module, LLVMValueRef access, bool as_written) {
+  LLVMValueRef stored = stored_value(access);
+  LLVMTypeRef type = LLVMTypeOf(stored ? stored : access);
+  if ((stored && LLVMIsConstant(stored) && (is_traced(type) || LLVMIsNull(stored))) ||
+      (!as_written && !(stored && is_traced(type))))
+    return;
+  LLVMValueRef address = LLVMGetOperand(access, address_operand(access));
+  struct target target = target_of(module, address);
+  if (LLVMIsAGlobalVariable(target.object) &&
+      (LLVMIsGlobalConstant(target.object) || LLVMIsDeclaration(target.object) ||
+       !uses_builtin_collector(module)))
+    return;
+  if (stored && is_traced(type) && uses_builtin_collector(module) &&
+      is_foreign_allocation(target.object)) {
+    report(module, access,
+           "a reference is stored in memory from %s, which the collector does not scan; keep it in "
+           "the heap, a global or an alloca",
+           name_of(LLVMGetCalledValue(target.object)));
+    return;
+  }
+  LLVMTypeRef variant = as_written ? union_at(address) : NULL;
+  bool wrong = variant && !agrees(module, variant, 0, type);
+  if (target.type && !holds_references(module, target.type))
+    wrong |= is_traced(type);
+  else if (target.type && target.exact && as_written)
+    wrong |= !agrees(module, target.type, target.offset, type);
+  if (wrong)
+    report(module, access,
+           "the same memory is used for a reference and for other data, as in a union, so the "
+           "collector cannot tell which it holds; give the reference a field of its own type, or "
+           "use a tagging scheme");
+}
+
+void check_memory(struct module *module, LLVMValueRef function, bool as_written) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (address_operand(instruction) != NONE)
+        check_access(module, instruction, as_written);
+}

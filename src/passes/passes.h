@@ -1,0 +1,75 @@
+/* The passes over LLVM IR that make a managed function safe for a moving collector. pipeline.c has
+ * their order. Each takes one function and may use the module's scratch arena. */
+#ifndef STILLPOINT_PASSES_PASSES_H
+#define STILLPOINT_PASSES_PASSES_H
+
+#include "src/ir/edit.h"
+#include "src/ir/flow.h"
+#include "src/ir/pointers.h"
+#include "src/ir/types.h"
+
+/* Everything up to and including LLVM's optimizer, for the whole module.
+ * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
+void prepare_module(struct module *module);
+
+/* Ensures: only flattened references and their derived pointers hold heap addresses, and each store
+ * that needs a barrier has its marker. A back end then adds what it needs and finds the bases. */
+void prepare_function(struct module *module, LLVMValueRef function);
+
+/* Ensures: an unreachable block has only a terminator; an invoke's result has a block to itself; no
+ * getelementptr of a reference adds nothing. */
+void tidy_function(struct module *module, LLVMValueRef function);
+
+/* Ensures: a copy that may hold references is typed loads and stores, or hidden in a marker. */
+void protect_copies(struct module *module, LLVMValueRef function);
+
+/* Ensures: no address of a reference can be merged or moved across a safepoint. */
+void protect_addresses(struct module *module, LLVMValueRef function);
+
+/* Turns the markers of those two back into ordinary instructions. */
+void unprotect(struct module *module, LLVMValueRef function);
+
+/* Ensures: the references in an alloca are null until first stored, and always hold a value. */
+void clear_allocas(struct module *module, LLVMValueRef function);
+
+/* Ensures: the references in stack memory are in static allocas or on the frame's run list. */
+void root_stack_memory(struct module *module, LLVMValueRef function);
+
+/* Ensures: a struct or array that holds references is taken apart where it is made, and put
+ * together where it is used, so none is live at a safepoint. */
+void flatten_aggregates(struct module *module, LLVMValueRef function);
+
+/* Ensures: a raw pointer into the heap exists only as a cast right before the call that takes it,
+ * and a compressed reference is never offset or dereferenced. With `strict`, a raw pointer that
+ * escapes otherwise is reported. */
+void widen_pointers(struct module *module, LLVMValueRef function, bool strict);
+
+/* Ensures: a value that a tag test has shown to be an integer is an immediate from there on. */
+void prove_integers(struct module *module, LLVMValueRef function);
+
+/* Ensures: a pointer computed from a reference's address is derived from it by pointer arithmetic,
+ * so each `inttoptr` that remains is an immediate, or with an external collector its own base.
+ * Returns whether this made raw pointers into the heap. */
+bool trace_addresses(struct module *module, LLVMValueRef function);
+
+/* Reports references that are kept in memory which no map or header describes as holding them. */
+void check_memory(struct module *module, LLVMValueRef function, bool as_written);
+
+void place_barriers(struct module *module, LLVMValueRef function);
+
+/* Adds the unit's note and its table of global roots to the module, after all its functions. */
+void describe_unit(struct module *module);
+
+/* A 0 or 1 if the integer's lowest bit is plain to see, else NONE. */
+unsigned lowest_bit(LLVMValueRef integer);
+
+/* The lowest bit of a tagged integer; NONE without tagging. */
+unsigned integer_tag(const struct module *module);
+
+/* Whether a reference is on its face a constant or a tagged integer, which never moves. */
+bool is_evident_immediate(const struct module *module, LLVMValueRef reference);
+
+/* The reference whose address the value is, if it is one of the casts that give that; else null. */
+LLVMValueRef addressed_reference(struct module *module, LLVMValueRef value);
+
+#endif

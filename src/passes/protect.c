@@ -1,0 +1,255 @@
+/* Keeps LLVM's passes from hiding references, and undoes that afterwards.
+ *
+ * They turn a short memcpy into an integer load and store, and split an alloca along its memcpys
+ * into arrays of bytes. They also merge and hoist `ptrtoint`, as if an address never changed. */
+#include "src/passes/passes.h"
+
+/* A longer copy stays one call. */
+enum { LONGEST_TYPED_COPY = 512 };
+
+struct contents {
+  bool known, typed; /* known: the memory has a type; typed: `references` lists them all */
+  bool has_references;
+  leaf_array references; /* with offsets from the start of the copy */
+};
+
+static struct contents contents_of(struct module *module, LLVMValueRef pointer, LLVMValueRef size) {
+  struct target target = target_of(module, pointer);
+  struct contents contents = {.known = target.type};
+  if (!target.type || !holds_references(module, target.type))
+    return contents;
+  contents.has_references = true;
+  int64_t length;
+  if (!target.exact || !is_small_constant(size, &length) || (uint64_t)length > LONGEST_TYPED_COPY ||
+      target.offset > size_of(module, target.type) ||
+      target.offset + length > size_of(module, target.type))
+    return contents;
+  leaf_array leaves = leaves_between(module, target.type, target.offset, target.offset + length);
+  EACH (leaf, leaves) {
+    if (!is_traced(leaf->type))
+      continue;
+    if (leaf->offset < target.offset ||
+        leaf->offset + size_of(module, leaf->type) > target.offset + length)
+      return contents;
+    PUSH(&module->scratch, contents.references, {leaf->type, leaf->offset - target.offset});
+  }
+  contents.typed = true;
+  contents.has_references = contents.references.count;
+  return contents;
+}
+
+static LLVMValueRef operand_at(struct module *module, LLVMValueRef call, unsigned operand,
+                               uint64_t offset) {
+  return build_offset(module, LLVMGetOperand(call, operand), constant_i64(module, offset));
+}
+
+/* Does a memcpy, or a memset of zero, with the references apart from the bytes between them. */
+static void expand(struct module *module, LLVMValueRef call, const leaf_array *references,
+                   bool is_fill) {
+  LLVMBuilderRef builder = module->builder;
+  uint64_t done = 0;
+  for (uint32_t i = 0; i <= references->count; i++) {
+    bool is_last = i == references->count;
+    uint64_t next =
+        is_last ? LLVMConstIntGetZExtValue(LLVMGetOperand(call, 2)) : references->at[i].offset;
+    LLVMValueRef gap = constant_i64(module, next - done);
+    if (next > done && is_fill)
+      LLVMBuildMemSet(builder, operand_at(module, call, 0, done), LLVMGetOperand(call, 1), gap, 1);
+    else if (next > done)
+      LLVMBuildMemCpy(builder, operand_at(module, call, 0, done), 1,
+                      operand_at(module, call, 1, done), 1, gap);
+    if (is_last)
+      break;
+    LLVMTypeRef type = references->at[i].type;
+    LLVMValueRef value = LLVMConstNull(type);
+    if (!is_fill) {
+      value = LLVMBuildLoad2(builder, type, operand_at(module, call, 1, next), "");
+      LLVMSetAlignment(value, 1);
+    }
+    LLVMSetAlignment(LLVMBuildStore(builder, value, operand_at(module, call, 0, next)), 1);
+    done = next + size_of(module, type);
+  }
+}
+
+static void protect_copy(struct module *module, LLVMValueRef call, enum known known) {
+  LLVMValueRef size = LLVMGetOperand(call, 2);
+  struct contents to = contents_of(module, LLVMGetOperand(call, 0), size);
+  struct contents from = contents_of(module, LLVMGetOperand(call, 1), size);
+  if (!to.has_references && !from.has_references && (to.known || from.known))
+    return;
+  bool is_library = known == KNOWN_LIBRARY_MEMCPY || known == KNOWN_LIBRARY_MEMMOVE;
+  bool may_overlap = known == KNOWN_MEMMOVE || known == KNOWN_LIBRARY_MEMMOVE;
+  LLVMValueRef is_volatile = is_library ? LLVMConstNull(module->i1) : LLVMGetOperand(call, 3);
+  const struct contents *typed = to.typed && to.has_references ? &to : &from;
+  build_before(module, call);
+  if (typed->typed && typed->has_references && !may_overlap && LLVMIsNull(is_volatile)) {
+    expand(module, call, &typed->references, false);
+  } else {
+    if (to.known && !holds_references(module, target_of(module, LLVMGetOperand(call, 0)).type))
+      report(module, call,
+             "references are copied into memory whose type holds none, where the collector cannot "
+             "update them; give the destination the type of the source");
+    LLVMValueRef hidden =
+        build_marker(module, may_overlap ? KNOWN_HIDDEN_MOVE : KNOWN_HIDDEN_COPY, module->nothing,
+                     VALUES(LLVMGetOperand(call, 0), LLVMGetOperand(call, 1), size, is_volatile));
+    if (LLVMIsNull(is_volatile))
+      add_attribute(module, hidden, ON_FUNCTION, "memory",
+                    READS_ARGUMENT_MEMORY | WRITES_ARGUMENT_MEMORY);
+  }
+  if (LLVMGetFirstUse(call))
+    LLVMReplaceAllUsesWith(
+        call, LLVMBuildPointerCast(module->builder, LLVMGetOperand(call, 0), LLVMTypeOf(call), ""));
+  LLVMInstructionEraseFromParent(call);
+}
+
+/* A memset would keep an alloca that holds references from being promoted. */
+static void expand_fill(struct module *module, LLVMValueRef call) {
+  struct contents to = contents_of(module, LLVMGetOperand(call, 0), LLVMGetOperand(call, 2));
+  if (!to.typed || !to.has_references || !LLVMIsNull(LLVMGetOperand(call, 1)) ||
+      !LLVMIsNull(LLVMGetOperand(call, 3)))
+    return;
+  build_before(module, call);
+  expand(module, call, &to.references, true);
+  LLVMInstructionEraseFromParent(call);
+}
+
+void protect_copies(struct module *module, LLVMValueRef function) {
+  /* The inliner copies a byval argument with a memcpy of its own. */
+  for (unsigned i = 0; i < LLVMCountParams(function); i++)
+    if (byval_type(function, i) && holds_references(module, byval_type(function, i))) {
+      remove_attribute(function, ON_FUNCTION, "alwaysinline");
+      add_attribute(module, function, ON_FUNCTION, "noinline", 0);
+    }
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block) {
+      enum known known = known_callee(module, instruction);
+      if (known == KNOWN_MEMSET)
+        expand_fill(module, instruction);
+      else if (is_copy(instruction, known))
+        protect_copy(module, instruction, known);
+    }
+}
+
+static LLVMValueRef build_address(struct module *module, LLVMValueRef call, unsigned operand) {
+  return LLVMBuildPtrToInt(module->builder, LLVMGetOperand(call, operand), LLVMTypeOf(call), "");
+}
+
+/* The address in a tag cast is read again at each use, so that no safepoint comes in between. */
+static void lower_tag_cast(struct module *module, LLVMValueRef cast) {
+  for (LLVMUseRef use; (use = LLVMGetFirstUse(cast));) {
+    LLVMValueRef user = LLVMGetUser(use);
+    unsigned operand = 0;
+    while (LLVMGetOperand(user, operand) != cast)
+      operand++;
+    build_at_use(module, user, operand);
+    set_operand(user, operand, build_address(module, cast, 0));
+  }
+}
+
+static void lower_marker(struct module *module, LLVMValueRef call, enum known known) {
+  build_before(module, call);
+  if (known == KNOWN_GC_PTRTOINT) {
+    lower_tag_cast(module, call);
+  } else if (known == KNOWN_HIDDEN_ADDRESS || known == KNOWN_PLAIN_ADDRESS) {
+    LLVMReplaceAllUsesWith(call, build_address(module, call, 0));
+  } else if (known == KNOWN_HIDDEN_DISTANCE) {
+    LLVMValueRef end = build_address(module, call, 0);
+    LLVMReplaceAllUsesWith(call,
+                           LLVMBuildSub(module->builder, end, build_address(module, call, 1), ""));
+  } else {
+    LLVMValueRef to = LLVMGetOperand(call, 0), from = LLVMGetOperand(call, 1);
+    LLVMValueRef size = LLVMGetOperand(call, 2), is_volatile = LLVMGetOperand(call, 3);
+    /* The optimizer may have merged two markers into one with a variable flag. */
+    build_intrinsic(
+        module, known == KNOWN_HIDDEN_COPY ? KNOWN_MEMCPY : KNOWN_MEMMOVE,
+        TYPES(LLVMTypeOf(to), LLVMTypeOf(from), LLVMTypeOf(size)),
+        VALUES(to, from, size, LLVMConstInt(module->i1, !LLVMIsNull(is_volatile), false)));
+  }
+  LLVMInstructionEraseFromParent(call);
+}
+
+/* Whether a subtraction takes two addresses with no safepoint since the first. */
+static bool is_distance(struct module *module, LLVMValueRef subtraction,
+                        const struct table *fresh) {
+  for (unsigned i = 0; i < 2; i++)
+    if (!table_get(fresh, LLVMGetOperand(subtraction, i)))
+      return false;
+  return LLVMTypeOf(subtraction) == module->i64;
+}
+
+/* Whether the user looks only at bits of an address that the alignment of objects keeps. */
+static bool reads_only_tag(LLVMValueRef user) {
+  int64_t mask;
+  if (LLVMIsATruncInst(user))
+    return LLVMGetIntTypeWidth(lane_type(LLVMTypeOf(user))) <= 3;
+  return LLVMGetInstructionOpcode(user) == LLVMAnd &&
+         is_small_constant(LLVMGetOperand(user, 1), &mask) && (uint64_t)mask < 8;
+}
+
+static void protect_address_use(struct module *module, LLVMValueRef user,
+                                const struct table *fresh) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(user);
+  if (opcode != LLVMSub && opcode != LLVMAnd && opcode != LLVMTrunc)
+    return;
+  LLVMValueRef first = LLVMGetOperand(user, 0);
+  LLVMValueRef reference = addressed_reference(module, first);
+  if (!reference)
+    return;
+  build_before(module, user);
+  if (reads_only_tag(user)) {
+    LLVMSetOperand(user, 0, LLVMBuildPtrToInt(module->builder, reference, LLVMTypeOf(first), ""));
+  } else if (opcode == LLVMSub && is_distance(module, user, fresh)) {
+    LLVMValueRef other = addressed_reference(module, LLVMGetOperand(user, 1));
+    LLVMValueRef distance =
+        build_marker(module, KNOWN_HIDDEN_DISTANCE, module->i64, VALUES(reference, other));
+    add_attribute(module, distance, ON_FUNCTION, "memory", 0);
+    replace_instruction(user, distance);
+  }
+}
+
+static void hide_address(struct module *module, LLVMValueRef cast) {
+  if (!is_call(cast)) {
+    build_before(module, cast);
+    LLVMValueRef hidden = build_marker(module, KNOWN_HIDDEN_ADDRESS, LLVMTypeOf(cast),
+                                       VALUES(LLVMGetOperand(cast, 0)));
+    replace_instruction(cast, hidden);
+    cast = hidden;
+  }
+  /* Every safepoint may write this memory, so the cast cannot cross one. */
+  add_attribute(module, cast, ON_FUNCTION, "memory", READS_HIDDEN_MEMORY);
+  add_attribute(module, cast, ON_FUNCTION, "nounwind", 0);
+  add_attribute(module, cast, ON_FUNCTION, "willreturn", 0);
+  remove_attribute(LLVMGetCalledValue(cast), ON_FUNCTION, "memory");
+  remove_attribute(LLVMGetCalledValue(cast), ON_FUNCTION, "speculatable");
+}
+
+void protect_addresses(struct module *module, LLVMValueRef function) {
+  value_array casts = {0};
+  EACH_BLOCK (block, function) {
+    struct table fresh = {.arena = &module->scratch};
+    EACH_INSTRUCTION (instruction, block) {
+      LLVMValueRef reference = addressed_reference(module, instruction);
+      if (reference && !is_evident_immediate(module, reference)) {
+        table_add(&fresh, instruction);
+        PUSH(&module->scratch, casts, instruction);
+      } else if (known_callee(module, instruction) == KNOWN_PLAIN_ADDRESS) {
+        lower_marker(module, instruction, KNOWN_PLAIN_ADDRESS);
+      } else if (fresh.count && is_safepoint(module, instruction)) {
+        fresh = (struct table){.arena = &module->scratch};
+      } else {
+        protect_address_use(module, instruction, &fresh);
+      }
+    }
+  }
+  EACH (cast, casts)
+    hide_address(module, *cast);
+}
+
+void unprotect(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block) {
+      enum known known = known_callee(module, instruction);
+      if (known >= KNOWN_PLAIN_ADDRESS && known <= KNOWN_GC_PTRTOINT)
+        lower_marker(module, instruction, known);
+    }
+}

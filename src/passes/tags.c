@@ -1,0 +1,144 @@
+/* What is known about tags: which values are integers, and so are never tracked. */
+#include "abi/unit.h"
+#include "src/passes/passes.h"
+
+enum { DEEPEST_LOOK = 6 };
+
+unsigned integer_tag(const struct module *module) {
+  if (module->unit_flags & SP_UNIT_EVEN_INTS)
+    return 0;
+  return module->unit_flags & SP_UNIT_ODD_INTS ? 1 : NONE;
+}
+
+/* With an external collector and no tagging, an `inttoptr` is a base, as LLVM defines it. */
+bool is_evident_immediate(const struct module *module, LLVMValueRef reference) {
+  return LLVMIsConstant(reference) ||
+         (LLVMIsAIntToPtrInst(reference) && uses_builtin_collector(module));
+}
+
+LLVMValueRef addressed_reference(struct module *module, LLVMValueRef value) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  if (opcode != LLVMPtrToInt && opcode != LLVMPtrToAddr &&
+      known_callee(module, value) != KNOWN_GC_PTRTOINT)
+    return NULL;
+  return is_traced(LLVMTypeOf(LLVMGetOperand(value, 0))) ? LLVMGetOperand(value, 0) : NULL;
+}
+
+static unsigned lowest_bit_within(LLVMValueRef value, unsigned depth) {
+  int64_t number;
+  if (is_small_constant(value, &number))
+    return number & 1;
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  if (!depth--)
+    return NONE;
+  if (opcode == LLVMZExt || opcode == LLVMSExt || opcode == LLVMTrunc)
+    return lowest_bit_within(LLVMGetOperand(value, 0), depth);
+  if (opcode == LLVMShl)
+    return is_small_constant(LLVMGetOperand(value, 1), &number) && number > 0 ? 0 : NONE;
+  if (!LLVMIsABinaryOperator(value) && opcode != LLVMSelect)
+    return NONE;
+  unsigned left = lowest_bit_within(LLVMGetOperand(value, opcode == LLVMSelect), depth);
+  unsigned right = lowest_bit_within(LLVMGetOperand(value, 1 + (opcode == LLVMSelect)), depth);
+  unsigned both = left == right ? left : NONE;
+  switch (opcode) {
+  case LLVMAnd:
+  case LLVMMul:
+    return !left || !right ? 0 : both;
+  case LLVMOr:
+    return left == 1 || right == 1 ? 1 : both;
+  case LLVMAdd:
+  case LLVMSub:
+  case LLVMXor:
+    return left == NONE || right == NONE ? NONE : left ^ right;
+  default:
+    return opcode == LLVMSelect ? both : NONE;
+  }
+}
+
+unsigned lowest_bit(LLVMValueRef integer) {
+  return lowest_bit_within(integer, DEEPEST_LOOK);
+}
+
+/* If the condition tests an integer's lowest bit, returns the integer and the bit's value when the
+ * condition is true. */
+static LLVMValueRef tested_bit(LLVMValueRef condition, unsigned *bit) {
+  *bit = 1;
+  if (LLVMIsATruncInst(condition))
+    return LLVMGetOperand(condition, 0);
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(condition);
+  int64_t mask, expected;
+  if (!LLVMIsAICmpInst(condition) || (predicate != LLVMIntEQ && predicate != LLVMIntNE))
+    return NULL;
+  LLVMValueRef masked = LLVMGetOperand(condition, 0);
+  if (LLVMGetInstructionOpcode(masked) != LLVMAnd ||
+      !is_small_constant(LLVMGetOperand(masked, 1), &mask) || mask != 1 ||
+      !is_small_constant(LLVMGetOperand(condition, 1), &expected) || (uint64_t)expected > 1)
+    return NULL;
+  *bit = (unsigned)expected ^ (predicate == LLVMIntNE);
+  return LLVMGetOperand(masked, 0);
+}
+
+struct proof {
+  struct module *module;
+  struct flow flow;
+  struct dominators dominators;
+  uint32_t block; /* in what this dominates, the tested values are integers */
+};
+
+static void replace_where_proven(struct proof *proof, LLVMValueRef value,
+                                 LLVMValueRef replacement) {
+  value_array users = {0};
+  EACH_USE (use, value)
+    PUSH(&proof->module->scratch, users, LLVMGetUser(use));
+  EACH (user, users)
+    for (int i = LLVMGetNumOperands(*user); i-- > 0;) {
+      if (LLVMGetOperand(*user, i) != value)
+        continue;
+      LLVMBasicBlockRef block =
+          LLVMIsAPHINode(*user) ? LLVMGetIncomingBlock(*user, i) : LLVMGetInstructionParent(*user);
+      if (dominates(&proof->dominators, proof->block, block_number(&proof->flow, block)))
+        LLVMSetOperand(*user, i, replacement);
+    }
+}
+
+/* `bits` has an integer's tag: so has each operand of an `or` that is even or an `and` that is odd.
+ */
+static void prove(struct proof *proof, LLVMValueRef bits, unsigned depth) {
+  struct module *module = proof->module;
+  if (depth && LLVMGetInstructionOpcode(bits) == (integer_tag(module) ? LLVMAnd : LLVMOr)) {
+    prove(proof, LLVMGetOperand(bits, 0), depth - 1);
+    prove(proof, LLVMGetOperand(bits, 1), depth - 1);
+    return;
+  }
+  LLVMValueRef reference = addressed_reference(module, bits);
+  if (!reference || LLVMTypeOf(reference) != module->reference || LLVMTypeOf(bits) != module->i64 ||
+      is_evident_immediate(module, reference))
+    return;
+  build_at_start(module, proof->flow.blocks[proof->block]);
+  LLVMValueRef immediate =
+      build_marker(module, KNOWN_PROVEN_INTEGER, module->reference, VALUES(reference));
+  LLVMValueRef number = LLVMBuildPtrToInt(module->builder, immediate, module->i64, "");
+  replace_where_proven(proof, reference, immediate);
+  replace_where_proven(proof, bits, number);
+  LLVMSetOperand(immediate, 0, reference);
+}
+
+void prove_integers(struct module *module, LLVMValueRef function) {
+  if (integer_tag(module) == NONE || !uses_builtin_collector(module))
+    return;
+  struct proof proof = {.module = module, .flow = flow_of(module, function)};
+  proof.dominators = graph_dominators(&module->scratch, &proof.flow.graph);
+  for (uint32_t i = 0; i < proof.flow.graph.reachable; i++) {
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(proof.flow.blocks[proof.flow.graph.order[i]]);
+    unsigned bit;
+    LLVMValueRef bits = LLVMIsABranchInst(branch) && LLVMIsConditional(branch)
+                            ? tested_bit(LLVMGetCondition(branch), &bit)
+                            : NULL;
+    if (!bits)
+      continue;
+    LLVMBasicBlockRef block = LLVMGetSuccessor(branch, bit != integer_tag(module));
+    proof.block = block_number(&proof.flow, block);
+    if (has_one_use(LLVMBasicBlockAsValue(block)))
+      prove(&proof, bits, DEEPEST_LOOK);
+  }
+}

@@ -1,0 +1,195 @@
+#include "src/x64/abi.h"
+
+enum { TAIL_CONVENTION = 18 };
+
+const uint8_t general_arguments[GENERAL_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
+
+void check_convention(struct selector *selector, unsigned convention, bool is_definition) {
+  bool preserves_more =
+      convention == LLVMPreserveMostCallConv || convention == LLVMPreserveAllCallConv;
+  if (convention != LLVMCCallConv && convention != LLVMFastCallConv &&
+      convention != LLVMColdCallConv && convention != LLVMX8664SysVCallConv &&
+      convention != TAIL_CONVENTION && (!preserves_more || is_definition))
+    unsupported(selector, arena_format(selector->arena, "calling convention %u", convention));
+}
+
+/* Under tailcc the callee removes them. */
+void check_stack_arguments(struct selector *selector, unsigned convention,
+                           const struct placement *placement) {
+  if (convention == TAIL_CONVENTION && placement->stack_size)
+    unsupported(selector, "tailcc with arguments on the stack");
+}
+
+enum passing passing_of(struct selector *selector, LLVMValueRef holder, unsigned argument,
+                        LLVMTypeRef type) {
+  static const char *const foreign[] = {"inalloca", "preallocated", "swiftself", "swifterror",
+                                        "swiftasync"};
+  if (LLVMGetTypeKind(type) != LLVMPointerTypeKind || !has_attributes(holder, argument + 1))
+    return AS_ITS_TYPE;
+  for (size_t i = 0; i < COUNT_OF(foreign); i++)
+    if (find_attribute(holder, argument + 1, foreign[i]))
+      unsupported(selector, arena_format(selector->arena, "the attribute %s", foreign[i]));
+  if (byval_type(holder, argument))
+    return IN_MEMORY;
+  return find_attribute(holder, argument + 1, "nest") ? AS_STATIC_CHAIN : AS_ITS_TYPE;
+}
+
+void place_as(struct selector *selector, struct placement *placement, LLVMTypeRef type,
+              enum passing passing) {
+  if (passing == AS_STATIC_CHAIN)
+    PUSH(selector->arena, placement->pieces,
+         {.part = shape_of(selector, type)->parts[0], .place = R10});
+  else
+    place_argument(selector, placement, type);
+}
+
+const mir_id *passed_parts(struct selector *selector, LLVMValueRef holder, LLVMAttributeIndex index,
+                           LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  unsigned bits = is_integer(type) ? LLVMGetIntTypeWidth(type) : 64;
+  bool is_narrow = bits < 64 && bits != 32,
+       is_signed = is_narrow && find_attribute(holder, index, "signext");
+  if (!is_signed && !(is_narrow && find_attribute(holder, index, "zeroext")))
+    return parts_of(selector, value);
+  mir_id *part = NEW(selector->arena, mir_id, 1);
+  *part = extended(selector, value, operation_size(bits), is_signed);
+  return part;
+}
+
+/* For a vector that is kept in lanes but travels packed, the size of a lane; else 0. */
+static unsigned travelling_lane_size(struct selector *selector, LLVMTypeRef type) {
+  unsigned lanes = lane_count(type);
+  if (lanes == 1)
+    return 0;
+  unsigned bits = bits_of(selector->module, lane_type(type));
+  if ((!packed_lane_size(type) && (bits < 8 || bits > 64 || !is_power_of_two(bits))) ||
+      (bits == 1 && lanes > 16) || (lanes * bits > 128 && selector->features & HAS_AVX))
+    unsupported(selector, "this vector type as an argument or a result");
+  return !packed_lane_size(type) && (is_power_of_two(lanes) || lanes * bits <= 128) ? bits / 8 : 0;
+}
+
+/* The leaves of a type. `single` holds the only one of a type that is no aggregate. */
+static leaf_array leaves_for(struct selector *selector, LLVMTypeRef type, struct leaf *single) {
+  *single = (struct leaf){type, 0};
+  return is_aggregate(type) ? leaves_of(selector->module, type)
+                            : (leaf_array){single, type != selector->module->nothing, 1};
+}
+
+static void add_pieces(struct selector *selector, struct placement *placement, LLVMTypeRef type) {
+  const struct shape *shape = shape_of(selector, type);
+  unsigned lane_size = travelling_lane_size(selector, type);
+  uint32_t count = lane_size ? (lane_count(type) * lane_size + 15) / 16 : shape->count;
+  for (uint32_t i = 0; i < count; i++) {
+    struct part part = lane_size || shape->lane_size ? (struct part){.bank = MIR_VECTOR, .size = 16}
+                                                     : shape->parts[i];
+    if (part.size < 8)
+      part.size = part.bank == MIR_GENERAL && part.size > 4 ? 8 : 4;
+    PUSH(selector->arena, placement->pieces, {.part = part, .place = ON_STACK, .type = type});
+  }
+}
+
+static uint32_t take_stack(struct placement *placement, uint64_t size, uint64_t alignment) {
+  uint32_t offset = (uint32_t)align_up(placement->stack_size, MAX(alignment, 8));
+  placement->stack_size = offset + (uint32_t)align_up(size, 8);
+  return offset;
+}
+
+void place_argument(struct selector *selector, struct placement *placement, LLVMTypeRef type) {
+  struct leaf single;
+  leaf_array leaves = leaves_for(selector, type, &single);
+  EACH (leaf, leaves) {
+    uint32_t first = placement->pieces.count;
+    add_pieces(selector, placement, leaf->type);
+    /* These two are never divided between registers and the stack. */
+    bool is_pair_in_memory = LLVMGetTypeKind(leaf->type) == LLVMX86_FP80TypeKind ||
+                             (is_integer(leaf->type) && LLVMGetIntTypeWidth(leaf->type) == 128 &&
+                              placement->general + 2 > GENERAL_ARGUMENTS);
+    for (uint32_t i = first; i < placement->pieces.count; i++) {
+      struct piece *piece = &placement->pieces.at[i];
+      if (piece->part.bank == MIR_VECTOR && placement->vector < VECTOR_ARGUMENTS)
+        piece->place = (uint8_t)(XMM0 + placement->vector++);
+      else if (piece->part.bank == MIR_GENERAL && placement->general < GENERAL_ARGUMENTS &&
+               !is_pair_in_memory)
+        piece->place = general_arguments[placement->general++];
+      else
+        piece->part.offset = take_stack(placement, piece->part.size,
+                                        is_pair_in_memory && i == first ? 16 : piece->part.size);
+    }
+  }
+}
+
+uint32_t place_memory(struct selector *selector, struct placement *placement, LLVMValueRef holder,
+                      unsigned argument) {
+  LLVMTypeRef type = byval_type(holder, argument);
+  LLVMAttributeRef stated = find_attribute(holder, argument + 1, "align");
+  uint64_t alignment = stated ? LLVMGetEnumAttributeValue(stated)
+                              : LLVMABIAlignmentOfType(selector->module->layout, type);
+  if (alignment > 16 || size_of(selector->module, type) > 1 << 24)
+    unsupported(selector,
+                "a byval argument that is aligned to more than 16 bytes, or larger than 16 MB");
+  return take_stack(placement, size_of(selector->module, type), alignment);
+}
+
+/* A float or double takes xmm0 or xmm1, and after those the x87 stack. A vector may take two more.
+ */
+bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type) {
+  static const uint8_t general_results[] = {RAX, RDX, RCX};
+  struct leaf single;
+  leaf_array leaves = leaves_for(selector, type, &single);
+  EACH (leaf, leaves)
+    add_pieces(selector, placement, leaf->type);
+  EACH (piece, placement->pieces) {
+    LLVMTypeKind kind = LLVMGetTypeKind(lane_type(piece->type));
+    bool is_scalar_float =
+        piece->part.size < 16 && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
+    if (kind == LLVMX86_FP80TypeKind || (is_scalar_float && placement->vector >= 2)) {
+      piece->place = ON_X87;
+      piece->type = lane_type(piece->type);
+      placement->x87 += kind != LLVMX86_FP80TypeKind || piece->part.size == 8;
+    } else if (piece->part.bank == MIR_VECTOR) {
+      piece->place = (uint8_t)(XMM0 + placement->vector++);
+    } else if (placement->general++ < COUNT_OF(general_results)) {
+      piece->place = general_results[placement->general - 1];
+    }
+  }
+  return placement->general <= COUNT_OF(general_results) && placement->vector <= 4 &&
+         placement->x87 <= 2;
+}
+
+struct piece *parts_to_pieces(struct selector *selector, LLVMTypeRef type, const mir_id *parts,
+                              struct piece *pieces) {
+  struct leaf single;
+  leaf_array leaves = leaves_for(selector, type, &single);
+  EACH (leaf, leaves) {
+    unsigned lane_size = travelling_lane_size(selector, leaf->type);
+    for (uint32_t i = 0; i < shape_of(selector, leaf->type)->count; i++) {
+      if (!lane_size || i * lane_size % 16 == 0)
+        pieces++->value = lane_size ? zero_vector(selector) : *parts;
+      if (lane_size)
+        emit_insert(selector, &pieces[-1].value, lane_size, i % (16 / lane_size), *parts);
+      parts++;
+    }
+  }
+  return pieces;
+}
+
+const struct piece *pieces_to_parts(struct selector *selector, LLVMTypeRef type,
+                                    const struct piece *pieces, mir_id *parts) {
+  struct leaf single;
+  leaf_array leaves = leaves_for(selector, type, &single);
+  EACH (leaf, leaves) {
+    const struct shape *shape = shape_of(selector, leaf->type);
+    unsigned lane_size = travelling_lane_size(selector, leaf->type);
+    for (uint32_t i = 0; i < shape->count; i++) {
+      pieces += !lane_size || i * lane_size % 16 == 0;
+      mir_id value = pieces[-1].value;
+      /* A mask travels as its lanes' lowest bits. */
+      if (shape->lane_size && !shape->parts[i].size)
+        value = emit_mask_of_low_bits(selector, value, shape->lane_size);
+      *parts++ = lane_size ? emit_extract(selector, &value, lane_size, i % (16 / lane_size),
+                                          shape->parts[i].bank)
+                           : value;
+    }
+  }
+  return pieces;
+}

@@ -1,0 +1,140 @@
+/* Predicts which instructions their users will absorb. A wrong guess costs speed and nothing else,
+ * except for a load, which must not be put off past anything that may write. */
+#include "src/x64/selector.h"
+
+enum { FARTHEST_LOAD = 12, MOST_REPEATS = 3 };
+
+static LLVMValueRef only_user(LLVMValueRef value) {
+  if (!has_one_use(value))
+    return NULL;
+  LLVMValueRef user = LLVMGetUser(LLVMGetFirstUse(value));
+  return LLVMGetInstructionParent(user) == LLVMGetInstructionParent(value) ? user : NULL;
+}
+
+bool is_logical(LLVMValueRef instruction, LLVMValueRef operands[2], bool *is_and) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  int64_t constant;
+  if (opcode != LLVMAnd && opcode != LLVMOr && opcode != LLVMSelect)
+    return false;
+  operands[0] = LLVMGetOperand(instruction, 0);
+  operands[1] = LLVMGetOperand(instruction, 1);
+  *is_and = opcode == LLVMAnd;
+  if (opcode != LLVMSelect)
+    return true;
+  *is_and = is_small_constant(LLVMGetOperand(instruction, 2), &constant) && !constant;
+  if (*is_and)
+    return true;
+  operands[1] = LLVMGetOperand(instruction, 2);
+  return is_small_constant(LLVMGetOperand(instruction, 1), &constant) && constant;
+}
+
+static bool becomes_two_branches(LLVMValueRef instruction) {
+  LLVMValueRef operands[2];
+  bool is_and;
+  return is_logical(instruction, operands, &is_and) && LLVMIsABranchInst(only_user(instruction)) &&
+         LLVMIsACmpInst(operands[0]) && LLVMIsACmpInst(operands[1]);
+}
+
+static bool only_sets_flags(LLVMValueRef comparison) {
+  unsigned count = 0;
+  EACH_USE (use, comparison) {
+    LLVMValueRef user = LLVMGetUser(use);
+    bool reads_flags = LLVMIsABranchInst(user) || becomes_two_branches(user) ||
+                       (LLVMIsASelectInst(user) && LLVMGetOperandUse(user, 0) == use);
+    if (!reads_flags || ++count > MOST_REPEATS ||
+        LLVMGetInstructionParent(user) != LLVMGetInstructionParent(comparison))
+      return false;
+  }
+  return count && !is_vector(LLVMTypeOf(comparison));
+}
+
+static bool is_simple_access(LLVMValueRef access) {
+  return !LLVMGetVolatile(access) && LLVMGetOrdering(access) == LLVMAtomicOrderingNotAtomic;
+}
+
+static bool updates_memory(LLVMValueRef operation, LLVMValueRef user) {
+  LLVMValueRef load = LLVMIsALoadInst(LLVMGetOperand(operation, 0));
+  return load && LLVMIsAStoreInst(user) && LLVMGetOperand(load, 0) == LLVMGetOperand(user, 1) &&
+         is_simple_access(user);
+}
+
+static bool is_absorbed_arithmetic(LLVMValueRef instruction, LLVMOpcode opcode) {
+  LLVMTypeRef type = LLVMTypeOf(instruction);
+  LLVMValueRef user = only_user(instruction);
+  if (!user || !is_integer(type) || LLVMGetIntTypeWidth(type) > 64)
+    return false;
+  int64_t constant = 0;
+  bool has_constant = is_small_constant(LLVMGetOperand(instruction, 1), &constant);
+  LLVMOpcode use = LLVMGetInstructionOpcode(user);
+  if (use == LLVMGetElementPtr)
+    return has_constant && (opcode == LLVMAdd || opcode == LLVMShl) &&
+           LLVMGetIntTypeWidth(type) == 64;
+  if (opcode == LLVMShl)
+    return use == LLVMAdd && constant >= 1 && constant <= 3 &&
+           !LLVMIsConstant(LLVMGetOperand(user, 1));
+  if (opcode == LLVMAnd && use == LLVMICmp)
+    return LLVMIsNull(LLVMGetOperand(user, 1));
+  return updates_memory(instruction, user);
+}
+
+static bool may_write(LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  return opcode == LLVMLoad
+             ? !is_simple_access(instruction)
+             : opcode == LLVMCall || opcode == LLVMFence || address_operand(instruction) != NONE;
+}
+
+static bool is_absorbed_load(struct selector *selector, LLVMValueRef load) {
+  LLVMValueRef user = only_user(load);
+  LLVMTypeRef type = LLVMTypeOf(load);
+  if (!user || !is_simple_access(load) || is_vector(type) ||
+      !(LLVMIsABinaryOperator(user) || LLVMIsACmpInst(user) || LLVMIsASExtInst(user) ||
+        LLVMIsAZExtInst(user)))
+    return false;
+  while (user && should_defer(selector, user))
+    user = only_user(user);
+  LLVMValueRef next = LLVMGetNextInstruction(load);
+  for (unsigned step = 0; user && next && step < FARTHEST_LOAD;
+       step++, next = LLVMGetNextInstruction(next))
+    if (next == user || may_write(next))
+      return next == user;
+  return false;
+}
+
+bool should_defer(struct selector *selector, LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  switch (opcode) {
+  case LLVMICmp:
+  case LLVMFCmp:
+    return only_sets_flags(instruction);
+  case LLVMLoad:
+    return is_absorbed_load(selector, instruction);
+  case LLVMSelect:
+    return becomes_two_branches(instruction);
+  case LLVMAnd:
+  case LLVMOr:
+    return becomes_two_branches(instruction) || is_absorbed_arithmetic(instruction, opcode);
+  case LLVMAdd:
+  case LLVMSub:
+  case LLVMXor:
+  case LLVMShl:
+    return is_absorbed_arithmetic(instruction, opcode);
+  default:
+    return false;
+  }
+}
+
+/* With an index, an address takes two registers, so it is not carried into other blocks. */
+bool is_only_dereferenced(struct selector *selector, LLVMValueRef pointer, bool has_index) {
+  EACH_USE (use, pointer) {
+    LLVMValueRef user = LLVMGetUser(use);
+    unsigned operand = address_operand(user);
+    if (operand == NONE &&
+        (LLVMIsAGetElementPtrInst(user) || known_callee(selector->module, user) == KNOWN_BARRIER))
+      operand = 0;
+    if (operand == NONE || LLVMGetOperandUse(user, operand) != use ||
+        (has_index && LLVMGetInstructionParent(user) != LLVMGetInstructionParent(pointer)))
+      return false;
+  }
+  return true;
+}

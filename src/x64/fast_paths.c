@@ -1,0 +1,155 @@
+/* Allocation, the write barrier and the poll, as abi/fast_path.h defines them. Each is one machine
+ * instruction whose rare case lies after the function's blocks, so none disturbs allocation. */
+#include "abi/fast_path.h"
+
+#include "src/x64/encoder.h"
+
+#define FIELD(name) field(encoder, instruction, offsetof(struct sp_mutator, name))
+
+/* In a shared library, an operand holds the mutator's distance from the thread pointer. */
+static struct rm field(struct encoder *encoder, const struct mir_instruction *instruction,
+                       size_t offset) {
+  const struct mir_operand *distance = operand_in(encoder, instruction, IN_THREAD);
+  struct rm rm = at_register(distance ? register_of(distance) : NO_REGISTER, (int32_t)offset);
+  rm.address.anchor = distance ? MIR_THREAD : MIR_THREAD_SYMBOL;
+  rm.address.target = runtime_symbol(encoder->function->object, SP_MUTATOR, STT_TLS);
+  return rm;
+}
+
+static unsigned result_of(const struct encoder *encoder,
+                          const struct mir_instruction *instruction) {
+  return register_of(mir_operands(encoder->mir, instruction));
+}
+
+static bool is_compressed_allocation(const struct encoder *encoder,
+                                     const struct mir_instruction *instruction) {
+  return mir_call_of(encoder->mir, instruction)->flags & MIR_CALL_COMPRESSED;
+}
+
+static void put_bump(struct encoder *encoder, const struct mir_instruction *instruction,
+                     uint32_t slow) {
+  unsigned object = result_of(encoder, instruction);
+  put(&encoder->assembler, X_CMP, 8, object, FIELD(limit));
+  put_branch(&encoder->assembler, IF_LESS, slow);
+  put(&encoder->assembler, X_MOV_TO, 8, object, FIELD(cursor));
+}
+
+/* The immediate is the header. */
+static void put_constant_allocation(struct encoder *encoder,
+                                    const struct mir_instruction *instruction, uint32_t slow) {
+  struct assembler *assembler = &encoder->assembler;
+  unsigned object = result_of(encoder, instruction);
+  int64_t size = instruction->immediate & ((1 << SP_HEADER_REFS_SHIFT) - 8);
+  put(assembler, X_MOV, 8, object, FIELD(cursor));
+  put_immediate(assembler, X_SUB_I, 8, in_register(object), size);
+  put_bump(encoder, instruction, slow);
+  put_immediate(assembler, X_MOV_I, 8, at_register(object, -SP_HEADER_SIZE),
+                instruction->immediate);
+}
+
+static void put_sized_allocation(struct encoder *encoder, const struct mir_instruction *instruction,
+                                 uint32_t slow) {
+  struct assembler *assembler = &encoder->assembler;
+  unsigned object = result_of(encoder, instruction);
+  unsigned refs = register_of(operand_in(encoder, instruction, IN_REFS));
+  unsigned bytes = register_of(operand_in(encoder, instruction, IN_BYTES));
+  bool compressed = is_compressed_allocation(encoder, instruction);
+  put(assembler, X_MOV, 8, SCRATCH, in_register(refs));
+  put(assembler, X_OR, 8, SCRATCH, in_register(bytes));
+  put_immediate(assembler, X_CMP_I, 8, in_register(SCRATCH), SP_INLINE_LIMIT);
+  put_branch(assembler, IF_NOT_BELOW, slow);
+  /* Compressed references are padded to a word before the bytes start. */
+  put(assembler, X_LEA, 4, SCRATCH, at_register(bytes, SP_HEADER_SIZE + 7));
+  if (compressed)
+    put_immediate(assembler, X_AND_I, 4, in_register(SCRATCH), -8);
+  put(assembler, X_LEA, 4, SCRATCH,
+      (struct rm){NO_REGISTER,
+                  SCRATCH,
+                  (uint8_t)refs,
+                  {.scale = compressed ? 4 : 8, .offset = compressed ? 4 : 0}});
+  put_immediate(assembler, X_AND_I, 4, in_register(SCRATCH), -8);
+  put(assembler, X_MOV, 8, object, FIELD(cursor));
+  put(assembler, X_SUB, 8, object, in_register(SCRATCH));
+  put_bump(encoder, instruction, slow);
+  put_immediate(assembler, X_OR_I, 4, in_register(SCRATCH),
+                SP_HEADER_MARK | (compressed ? SP_HEADER_COMPRESSED : 0));
+  put(assembler, X_MOV_TO, 8, SCRATCH, at_register(object, -SP_HEADER_SIZE));
+  put(assembler, X_MOV_TO, 2, refs,
+      at_register(object, -SP_HEADER_SIZE + SP_HEADER_REFS_SHIFT / 8));
+}
+
+/* Most stores go into young objects, so that test comes first. */
+static void put_barrier(struct encoder *encoder, const struct mir_instruction *instruction,
+                        const struct slow_path *path) {
+  struct assembler *assembler = &encoder->assembler;
+  put(assembler, X_LEA, 8, SCRATCH, rm_of(encoder, instruction));
+  put(assembler, X_CMP, 8, SCRATCH, FIELD(young_start));
+  put_branch(assembler, IF_NOT_BELOW, path->resume);
+  put(assembler, X_CMP, instruction->size, register_of(operand_in(encoder, instruction, IN_REG)),
+      instruction->size == 8 ? FIELD(young_start) : FIELD(young_start_compressed));
+  put_branch(assembler, IF_NOT_BELOW, path->entry);
+}
+
+void put_fast_path(struct encoder *encoder, const struct mir_instruction *instruction) {
+  struct assembler *assembler = &encoder->assembler;
+  struct slow_path path = {
+      .instruction = instruction, .safepoint = NONE, .has_frame = encoder->block->has_frame};
+  path.entry = new_label(assembler);
+  path.resume = new_label(assembler);
+  if (instruction->opcode == X_BARRIER) {
+    put_barrier(encoder, instruction, &path);
+  } else {
+    path.safepoint = encoder->safepoints.count;
+    PUSH(assembler->arena, encoder->safepoints,
+         {.instruction = instruction, .has_frame = path.has_frame});
+    if (mir_call_of(encoder->mir, instruction)->convention == MIR_CONVENTION_POLL) {
+      put_immediate(assembler, X_CMP_I, 4, FIELD(poll), 0);
+      put_branch(assembler, IF_NOT_EQUAL, path.entry);
+    } else {
+      (instruction->immediate ? put_constant_allocation
+                              : put_sized_allocation)(encoder, instruction, path.entry);
+    }
+  }
+  bind_label(assembler, path.resume);
+  PUSH(assembler->arena, encoder->slow_paths, path);
+}
+
+/* Passes the arguments, and returns the name of the routine. */
+static const char *prepare_slow_call(struct encoder *encoder,
+                                     const struct mir_instruction *instruction) {
+  struct assembler *assembler = &encoder->assembler;
+  if (instruction->opcode == X_BARRIER)
+    return instruction->size == 8 ? SP_SLOW_REMEMBER : SP_SLOW_REMEMBER_COMPRESSED;
+  if (mir_call_of(encoder->mir, instruction)->convention == MIR_CONVENTION_POLL)
+    return SP_SLOW_POLL;
+  if (instruction->immediate) {
+    put_immediate(assembler, X_MOV_WIDE_I, 4, in_register(SCRATCH), instruction->immediate);
+    return SP_SLOW_ALLOC;
+  }
+  put(assembler, X_MOV_TO, 8, register_of(operand_in(encoder, instruction, IN_REFS)),
+      FIELD(request_refs));
+  put(assembler, X_MOV_TO, 8, register_of(operand_in(encoder, instruction, IN_BYTES)),
+      FIELD(request_bytes));
+  return is_compressed_allocation(encoder, instruction) ? SP_SLOW_ALLOC_COMPRESSED
+                                                        : SP_SLOW_ALLOC_SIZED;
+}
+
+/* The calls bypass the PLT, whose resolver would clobber registers. */
+void put_slow_paths(struct encoder *encoder) {
+  struct assembler *assembler = &encoder->assembler;
+  struct object *object = encoder->function->object;
+  EACH (path, encoder->slow_paths) {
+    set_unwind_state(encoder, path->has_frame);
+    bind_label(assembler, path->entry);
+    uint32_t routine =
+        runtime_symbol(object, prepare_slow_call(encoder, path->instruction), STT_NOTYPE);
+    put(assembler, X_CALL_INDIRECT, 4, NO_REGISTER,
+        at_anchor((struct mir_address){.anchor = MIR_SYMBOL_ENTRY, .target = routine}));
+    if (path->safepoint != NONE) {
+      encoder->safepoints.at[path->safepoint].return_address = here(assembler);
+      if (mir_call_of(encoder->mir, path->instruction)->convention == MIR_CONVENTION_ALLOCATE)
+        put(assembler, X_MOV, 8, result_of(encoder, path->instruction), in_register(SCRATCH));
+    }
+    put_branch(assembler, ALWAYS, path->resume);
+  }
+}

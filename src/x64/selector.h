@@ -1,0 +1,274 @@
+/* Instruction selection: one pass over LLVM IR, in reverse postorder.
+ *
+ * An IR value becomes one machine value for each *part* of its type. The bits of a part above its
+ * type's width are arbitrary. An instruction that its users can absorb, such as a comparison before
+ * a branch, is *deferred*: each user either absorbs it or has it selected then and there. */
+#ifndef STILLPOINT_X64_SELECTOR_H
+#define STILLPOINT_X64_SELECTOR_H
+
+#include "src/ir/calls.h"
+#include "src/ir/pointers.h"
+#include "src/ir/types.h"
+#include "src/x64/x64.h"
+
+struct part {
+  uint8_t bank, kind;
+  uint8_t size; /* in memory; 0 if it does not lie there in whole bytes */
+  uint32_t offset;
+};
+
+/* A wide integer has a part for each 64 bits, and an aggregate has those of its leaves. A vector is
+ * either *packed* into 16-byte parts, or has parts for each lane, as vectors of references do. A
+ * packed vector of i1 is a mask: its lanes are all ones or all zeros, and fill a register. */
+struct shape {
+  uint32_t count;
+  struct part *parts;
+  uint8_t lane_size; /* 0 unless packed */
+};
+
+struct address {
+  mir_id base, index;
+  struct mir_address at;
+};
+
+/* A value, or memory that holds one. */
+struct source {
+  mir_id value; /* 0 for memory */
+  struct address address;
+};
+
+struct selected {
+  bool deferred;
+  struct address *address; /* for a pointer that is only ever dereferenced, in place of a part */
+  mir_id parts[];
+};
+
+/* A way out of the current IR block, with the values of the target's phis. */
+struct exit {
+  uint32_t block;
+  mir_id *arguments;
+};
+
+/* A copy of a return, for one of the edges that lead to it. */
+struct early_return {
+  uint32_t block;
+  LLVMValueRef instruction, value;
+};
+
+struct selector {
+  struct module *module;
+  struct arena *arena;
+  struct x64_function *function;
+  struct mir_function *mir;
+  const struct flow *flow;
+  const struct bases *bases;
+  unsigned features;
+  bool is_managed;
+
+  struct table values;        /* IR value -> struct selected */
+  struct table shapes;        /* type -> struct shape */
+  struct table phi_positions; /* block with many predecessors -> table from those to their index */
+  LLVMValueRef instruction;   /* the one being selected */
+  uint32_t block;             /* machine blocks start with the numbers of the IR's */
+  mir_id thread, heap_base;   /* kept until the next call or block */
+  ARRAY(struct early_return) early_returns;
+  bool has_computed_goto;
+
+  uint32_t incoming_size;       /* of the arguments on the stack */
+  mir_id result_pointer;        /* where a result goes that is returned in memory */
+  struct mir_address temporary; /* 16 bytes of frame, once needed */
+  struct {
+    uint32_t registers; /* a frame object */
+    uint32_t general_used, vector_used, stack_used;
+  } variadic;
+};
+
+/* shapes.c */
+const struct shape *shape_of(struct selector *selector, LLVMTypeRef type);
+/* The size of a lane in a packed vector of this type; 0 if it is not one. */
+unsigned packed_lane_size(LLVMTypeRef type);
+
+/* select.c */
+const mir_id *parts_of(struct selector *selector, LLVMValueRef value);
+static inline mir_id value_of(struct selector *selector, LLVMValueRef value) {
+  return parts_of(selector, value)[0];
+}
+/* Records an IR value's parts. Those numbered from `fresh` on take their kind from it. */
+void define_value(struct selector *selector, LLVMValueRef value, struct selected *selected,
+                  mir_id fresh);
+struct selected *new_selected(struct selector *selector, LLVMTypeRef type);
+/* Makes a part of a pointer into the heap a root, of the kind that the IR value's part needs. */
+void trace_as(struct selector *selector, mir_id id, LLVMValueRef value, uint32_t part);
+/* The opcode of a value that has been deferred; else 0. */
+LLVMOpcode deferred_opcode(const struct selector *selector, LLVMValueRef value);
+_Noreturn void unsupported(struct selector *selector, const char *what);
+
+/* defer.c */
+bool should_defer(struct selector *selector, LLVMValueRef instruction);
+bool is_only_dereferenced(struct selector *selector, LLVMValueRef pointer, bool has_index);
+/* The operands of an `and` or `or` of conditions, in either of its forms. */
+bool is_logical(LLVMValueRef instruction, LLVMValueRef operands[2], bool *is_and);
+
+/* select_constant.c */
+void select_constant(struct selector *selector, LLVMValueRef constant, mir_id *parts);
+mir_id literal(struct selector *selector, const void *bytes, unsigned size);
+/* A vector literal with the value in each lane. */
+mir_id splat_literal(struct selector *selector, uint64_t value, unsigned lane_size);
+
+/* emit.c. Each of these appends instructions to the current block. */
+mir_id new_value(struct selector *selector, unsigned bank, unsigned size);
+mir_id new_part(struct selector *selector, struct part part);
+mir_id number(struct selector *selector, int64_t value);
+mir_id zero_vector(struct selector *selector);
+bool is_number(const struct selector *selector, mir_id id, int64_t *value);
+/* Whether it is a number that an instruction of this size can hold. */
+bool is_immediate(const struct selector *selector, mir_id id, unsigned size, int64_t *value);
+mir_id emit_copy(struct selector *selector, mir_id id);
+mir_id in_a_register(struct selector *selector, mir_id id);
+
+static inline struct source from_value(mir_id id) {
+  return (struct source){.value = id};
+}
+static inline struct source from_memory(struct address address) {
+  return (struct source){.address = address};
+}
+static inline struct address displaced(struct address address, uint32_t offset) {
+  address.at.offset += (int32_t)offset;
+  return address;
+}
+
+/* Operands are added to the last instruction, and constants must be in registers by then. */
+struct mir_instruction *emit(struct selector *selector, unsigned opcode, unsigned size);
+void add_operand(struct selector *selector, mir_id id, unsigned flags, enum x64_field field);
+void add_fixed(struct selector *selector, mir_id id, unsigned flags, unsigned register_number);
+void add_address(struct selector *selector, struct address address, unsigned flags);
+static inline struct mir_instruction *last_instruction(struct selector *selector) {
+  return &LAST(selector->mir->instructions);
+}
+
+/* result = op source */
+mir_id emit_from(struct selector *selector, enum x64_opcode opcode, unsigned size,
+                 struct source source, int64_t immediate);
+/* result = left op right, in left's register */
+mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id left,
+                   struct source right);
+/* result = op value, in its register */
+mir_id emit_unary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
+                  int64_t immediate);
+/* One of the ARITHMETIC triples, in its immediate form if that will do. */
+mir_id emit_arithmetic(struct selector *selector, enum x64_opcode opcode, unsigned size,
+                       mir_id left, struct source right);
+/* An instruction without a result, such as a store or a comparison. `reg` may be 0. */
+void emit_effect(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id reg,
+                 struct source rm, int64_t immediate);
+void emit_compare(struct selector *selector, unsigned size, struct source left, mir_id right);
+mir_id emit_set(struct selector *selector, unsigned condition);
+/* Both must be ready before the flags are set, but may be constants. */
+mir_id emit_choice(struct selector *selector, unsigned condition, mir_id if_true, mir_id if_false);
+/* Gives the bits above `bits`, up to `size` bytes, their proper value. */
+mir_id emit_extension(struct selector *selector, struct source source, unsigned bits, unsigned size,
+                      bool is_signed);
+mir_id emit_to_bank(struct selector *selector, mir_id id, unsigned bank, unsigned size);
+
+uint32_t new_block(struct selector *selector);
+void open_block(struct selector *selector, uint32_t block);
+void add_edge(struct selector *selector, struct exit exit, float weight);
+void close_block(struct selector *selector);
+
+/* select_memory.c */
+struct address address_of(struct selector *selector, LLVMValueRef pointer);
+mir_id emit_address(struct selector *selector, struct address address);
+/* The value, or its address if it is a deferred load of just this size. */
+struct source source_of(struct selector *selector, LLVMValueRef value, unsigned size);
+mir_id emit_load(struct selector *selector, struct part part, struct address address);
+void emit_store(struct selector *selector, struct part part, struct address address, mir_id value);
+/* A short copy loads everything before it stores, so its ranges may overlap. */
+void emit_memory_copy(struct selector *selector, struct address to, struct address from,
+                      uint64_t size);
+struct address temporary(struct selector *selector);
+void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
+void select_load(struct selector *selector, LLVMValueRef load, mir_id *parts);
+void select_store(struct selector *selector, LLVMValueRef store);
+void select_atomic(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+mir_id select_alloca(struct selector *selector, LLVMValueRef alloca);
+void select_block_operation(struct selector *selector, LLVMValueRef call, enum known known);
+
+/* select_integer.c. These take types of one part. */
+static inline unsigned operation_size(unsigned bits) {
+  return bits > 32 ? 8 : 4;
+}
+mir_id extended(struct selector *selector, LLVMValueRef value, unsigned size, bool is_signed);
+mir_id emit_shift(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
+                  mir_id amount);
+mir_id emit_scaled(struct selector *selector, unsigned size, mir_id value, int64_t factor);
+void emit_wide_product(struct selector *selector, bool is_signed, mir_id left, mir_id right,
+                       mir_id product[2]);
+mir_id select_integer(struct selector *selector, LLVMValueRef instruction);
+bool select_integer_intrinsic(struct selector *selector, LLVMValueRef call, enum known known,
+                              mir_id *parts);
+
+/* select_divide.c */
+mir_id select_division(struct selector *selector, LLVMValueRef instruction);
+
+/* select_wide.c. Integers of several parts. */
+void select_wide(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+void select_resize(struct selector *selector, LLVMValueRef cast, mir_id *parts);
+unsigned compare_wide(struct selector *selector, LLVMValueRef comparison);
+
+/* select_condition.c. Sets the flags, and returns the condition under which the value is true. */
+unsigned emit_condition(struct selector *selector, LLVMValueRef value, bool for_branch);
+mir_id select_comparison(struct selector *selector, LLVMValueRef comparison);
+void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts);
+
+/* select_float.c */
+void select_float(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+unsigned compare_floats(struct selector *selector, LLVMValueRef comparison);
+void push_x87(struct selector *selector, LLVMTypeRef type, const mir_id *parts);
+void pop_x87(struct selector *selector, LLVMTypeRef type, mir_id *parts);
+
+/* select_vector.c and select_lanes.c */
+void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+/* The one instruction that does this intrinsic on lanes of this size, or 0. */
+enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned features);
+mir_id emit_packed(struct selector *selector, enum x64_opcode opcode, mir_id left, mir_id right);
+const mir_id *emit_lane_resize(struct selector *selector, const mir_id *parts, unsigned lanes,
+                               unsigned from, unsigned to, bool is_signed, bool is_mask);
+mir_id emit_mask_of_low_bits(struct selector *selector, mir_id part, unsigned lane_size);
+mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lane_size,
+                    unsigned lane, unsigned bank);
+void emit_insert(struct selector *selector, mir_id *parts, unsigned lane_size, unsigned lane,
+                 mir_id scalar);
+void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+
+/* select_control.c and select_switch.c */
+void add_parameters(struct selector *selector, uint32_t block);
+/* Whether the block only returns, and if so what it returns when entered from the current one. */
+bool leads_to_return(struct selector *selector, LLVMBasicBlockRef target, LLVMValueRef *value);
+struct exit prepare_exit(struct selector *selector, LLVMBasicBlockRef target);
+void emit_jump(struct selector *selector, struct exit exit);
+void emit_branch(struct selector *selector, unsigned condition, struct exit if_true,
+                 struct exit if_false, float likelihood);
+/* A terminator's weights from its profile, or else all 1. */
+float *branch_weights(struct selector *selector, LLVMValueRef terminator);
+void select_terminator(struct selector *selector, LLVMValueRef terminator);
+void select_switch(struct selector *selector, LLVMValueRef instruction);
+
+/* select_entry.c and select_call.c */
+void select_entry(struct selector *selector);
+void select_return(struct selector *selector, LLVMValueRef value);
+/* Returns true if the call left the function, and so ended the block. */
+bool select_call(struct selector *selector, LLVMValueRef call);
+void emit_library_call(struct selector *selector, const char *name, const mir_id *arguments,
+                       unsigned count);
+struct mir_call *emit_call(struct selector *selector, unsigned opcode, struct mir_call call);
+
+/* select_intrinsic.c and select_gc.c */
+void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known known,
+                      mir_id *parts);
+mir_id emit_thread_local(struct selector *selector, LLVMValueRef variable);
+mir_id select_allocation(struct selector *selector, LLVMValueRef call);
+void select_barrier(struct selector *selector, LLVMValueRef call);
+void select_poll(struct selector *selector);
+void select_space_cast(struct selector *selector, LLVMValueRef cast, struct selected *result);
+
+#endif

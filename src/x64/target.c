@@ -1,0 +1,87 @@
+/* Tables that describe x86-64 to the rest of the back end. */
+#include "src/ir/calls.h"
+#include "src/x64/x64.h"
+
+#include <string.h>
+
+const struct x64_encoding x64_encodings[] = {
+#define OPCODE(name, prefix, bytes, digit, form) [X_##name] = {#name, prefix, digit, bytes, form},
+#include "src/x64/opcodes.def"
+#undef OPCODE
+};
+
+static const char *opcode_name(unsigned opcode) {
+  return x64_encodings[opcode].name;
+}
+
+static const char *const register_names[] = {
+    "rax",  "rcx",  "rdx",  "rbx",  "rsp",   "rbp",   "rsi",   "rdi",   "r8",    "r9",   "r10",
+    "r11",  "r12",  "r13",  "r14",  "r15",   "xmm0",  "xmm1",  "xmm2",  "xmm3",  "xmm4", "xmm5",
+    "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"};
+
+/* The first arguments come late, so that they are free for the values that want them. */
+static const uint8_t general_order[] = {RAX, RCX, RDX, R8,  R9,  R10, RSI,
+                                        RDI, RBX, RBP, R14, R15, R12, R13};
+static const uint8_t vector_order[] = {1, 2, 3, 4, 5, 6, 7, 0, 8, 9, 10, 11, 12, 13, 14};
+
+const struct mir_target x64_target = {
+    .register_names = register_names,
+    .order = {general_order, vector_order},
+    .order_count = {COUNT_OF(general_order), COUNT_OF(vector_order)},
+    .scratch = {SCRATCH, VECTOR_SCRATCH},
+    .callee_saved = CALLEE_SAVED,
+    .opcode_name = opcode_name,
+};
+
+enum {
+  LEVEL_2 = HAS_SSE4 | HAS_POPCNT,
+  LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX,
+};
+
+static unsigned features_in_list(const char *list) {
+  static const struct {
+    const char *name;
+    unsigned feature;
+  } names[] = {{"+sse4.2", HAS_SSE4},
+               {"+popcnt", HAS_POPCNT},
+               {"+lzcnt", HAS_LZCNT},
+               {"+bmi", HAS_BMI},
+               {"+avx", HAS_AVX}};
+  unsigned features = 0;
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    features |= strstr(list, names[i].name) ? names[i].feature : 0;
+  return features;
+}
+
+/* A CPU that is not listed gets the baseline, which runs on it as well. */
+static unsigned features_of_cpu(const char *cpu) {
+  static const struct {
+    const char *prefix;
+    unsigned features;
+  } cpus[] = {{"x86-64-v2", LEVEL_2},
+              {"nehalem", LEVEL_2},
+              {"westmere", LEVEL_2},
+              {"sandybridge", LEVEL_2 | HAS_AVX},
+              {"ivybridge", LEVEL_2 | HAS_AVX},
+              {"x86-64-v3", LEVEL_3},
+              {"x86-64-v4", LEVEL_3},
+              {"haswell", LEVEL_3},
+              {"broadwell", LEVEL_3},
+              {"skylake", LEVEL_3},
+              {"cascadelake", LEVEL_3},
+              {"icelake", LEVEL_3},
+              {"tigerlake", LEVEL_3},
+              {"alderlake", LEVEL_3},
+              {"sapphirerapids", LEVEL_3},
+              {"znver", LEVEL_3}};
+  for (size_t i = 0; i < COUNT_OF(cpus); i++)
+    if (!strncmp(cpu, cpus[i].prefix, strlen(cpus[i].prefix)))
+      return cpus[i].features;
+  return 0;
+}
+
+unsigned x64_features(struct module *module, LLVMValueRef function) {
+  const char *cpu = string_attribute(module, function, "target-cpu");
+  const char *list = string_attribute(module, function, "target-features");
+  return (cpu ? features_of_cpu(cpu) : 0) | (list ? features_in_list(list) : 0);
+}
