@@ -25,6 +25,11 @@ enum stillpoint_collector {
   STILLPOINT_COLLECTOR_EXTERNAL, /* neither; sp_alloc is an ordinary call */
 };
 
+enum stillpoint_stackmap {
+  STILLPOINT_STACKMAP_COMPACT,
+  STILLPOINT_STACKMAP_LLVM, /* version 3, in .llvm_stackmaps */
+};
+
 enum stillpoint_roots {
   STILLPOINT_ROOTS_REGISTERS,
   STILLPOINT_ROOTS_STACK, /* for walkers that cannot recover registers */
@@ -42,6 +47,7 @@ struct stillpoint_options {
   enum stillpoint_output output;
   enum stillpoint_backend backend;
   enum stillpoint_collector collector;
+  enum stillpoint_stackmap stackmap;
   enum stillpoint_roots roots;
   enum stillpoint_tagging tagging;
   const char *target, *cpu;

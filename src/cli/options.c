@@ -25,7 +25,7 @@ enum {
 };
 
 /* Options without a letter. */
-enum { EMIT = 256, BACKEND, COLLECTOR, ROOTS, TAGGING, TARGET, CPU, CHECK, DROP_ROOT };
+enum { EMIT = 256, BACKEND, COLLECTOR, STACKMAP, ROOTS, TAGGING, TARGET, CPU, CHECK, DROP_ROOT };
 
 static const struct option_row {
   int key;
@@ -46,6 +46,7 @@ static const struct option_row {
     {BACKEND, "backend", "native", COMPILING, "the code generator"},
     {COLLECTOR, "collector", "builtin|external", COMPILING,
      "whether to add barriers and inline allocation"},
+    {STACKMAP, "stackmap", "compact|llvm", COMPILING, "our format, or LLVM's version 3"},
     {ROOTS, "roots", "registers|stack", COMPILING, "where references may be during a call"},
     {TAGGING, "tagging", "even-ints|odd-ints", COMPILING, "the lowest bit that marks an integer"},
     {TARGET, "target", "TRIPLE", COMPILING, "default: the module's, else the host's"},
@@ -131,6 +132,9 @@ static void apply(struct invocation *invocation, const struct option_row *row, c
     break;
   case COLLECTOR:
     options->collector = choice(arena, row, value);
+    break;
+  case STACKMAP:
+    options->stackmap = choice(arena, row, value);
     break;
   case ROOTS:
     options->roots = choice(arena, row, value);

@@ -18,19 +18,32 @@ static void run(struct module *module, const void *input, size_t size,
     memcpy(result->data, out.at, out.count);
 }
 
+/* Returns whether the errors would be clearer if values kept their names. */
+static bool attempt(struct module *module, const void *input, size_t size,
+                    struct stillpoint_result *result) {
+  if (!setjmp(module->escape))
+    run(module, input, size, result);
+  bool lacks_names =
+      !result->data && module->refused && LLVMContextShouldDiscardValueNames(module->context);
+  if (!result->data && !lacks_names)
+    result->errors =
+        strdup(module->refused ? (const char *)module->errors.at : "error: out of memory\n");
+  if (!module->options->exits_next || lacks_names)
+    module_close(module);
+  return lacks_names;
+}
+
 bool stillpoint_compile(const char *name, const void *input, size_t size,
                         const struct stillpoint_options *options,
                         struct stillpoint_result *result) {
   *result = (struct stillpoint_result){0};
   struct module module;
   module_open(&module, name, options);
-  if (!setjmp(module.escape))
-    run(&module, input, size, result);
-  if (!result->data)
-    result->errors =
-        strdup(module.refused ? (const char *)module.errors.at : "error: out of memory\n");
-  if (!options->exits_next)
-    module_close(&module);
+  if (attempt(&module, input, size, result)) {
+    module_open(&module, name, options);
+    module.keeps_names = true;
+    attempt(&module, input, size, result);
+  }
   return result->data;
 }
 

@@ -37,12 +37,8 @@ static void compile_function(struct native *native, LLVMValueRef ir) {
   unsigned features = x64_features(module, ir);
   prepare_function(module, ir);
   lower_function(module, ir, x64_is_native, features);
-  struct flow flow = flow_of(module, ir);
-  struct bases bases = {0};
-  if (is_managed(ir)) {
-    bases = find_bases(module, &flow);
-    check_escapes(module, &flow, &bases);
-  }
+  struct flow flow;
+  struct bases bases = finish_function(module, ir, &flow);
   if (module->error_count)
     return;
   struct x64_function function = {
@@ -50,6 +46,7 @@ static void compile_function(struct native *native, LLVMValueRef ir) {
               .target = &x64_target,
               .name = name_of(ir),
               .drop_root = &native->drop_root,
+              .always_has_frame = writes_version_3(module),
               .roots_on_stack = module->options->roots == STILLPOINT_ROOTS_STACK},
       .object = &native->object,
       .code = {.function = ir, .bytes.arena = arena, .unwind.arena = arena, .map = map_open(arena)},
@@ -101,6 +98,7 @@ void compile_natively(struct module *module, struct bytes *out) {
     describe_unit(module);
     compile_from(&native, last ? LLVMGetNextFunction(last) : LLVMGetFirstFunction(module->ir));
   }
+  emit_version_3(&native.object);
   emit_globals(&native.object);
   (module->options->output == STILLPOINT_ASSEMBLY ? write_assembly : write_elf)(&native.object,
                                                                                 out);

@@ -37,6 +37,7 @@ void module_open(struct module *module, const char *name,
       .scratch.when_exhausted = &module->escape,
       .known_functions.arena = &module->arena,
       .markers.arena = &module->arena,
+      .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
       .errors.arena = &module->arena,
   };
@@ -59,6 +60,9 @@ void module_read(struct module *module, const void *input, size_t size) {
     skipped = sizeof byte_order_mark;
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
       (const char *)input + skipped, size - skipped, module->name);
+  /* Names take a fifth of the time to read. Text cannot be read without them. */
+  bool is_bitcode = size >= 2 && !memcmp(input, "BC", 2);
+  LLVMContextSetDiscardValueNames(module->context, is_bitcode && !module->keeps_names);
   char *message = NULL;
   bool failed = LLVMParseIRInContext2(module->context, buffer, &module->ir, &message);
   LLVMDisposeMemoryBuffer(buffer);
@@ -74,12 +78,14 @@ void module_read(struct module *module, const void *input, size_t size) {
     refuse(module, NULL, "the module is not valid LLVM IR:\n%s", faults);
 }
 
-void module_run_passes(struct module *module, const char *pipeline) {
+void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   bool vectorize = module->options->optimization >= 2;
   LLVMPassBuilderOptionsSetLoopVectorization(options, vectorize);
   LLVMPassBuilderOptionsSetSLPVectorization(options, vectorize);
-  LLVMErrorRef error = LLVMRunPasses(module->ir, pipeline, module->machine, options);
+  LLVMErrorRef error = function
+                           ? LLVMRunPassesOnFunction(function, pipeline, module->machine, options)
+                           : LLVMRunPasses(module->ir, pipeline, module->machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (error) {
     char *message = LLVMGetErrorMessage(error);
@@ -88,5 +94,6 @@ void module_run_passes(struct module *module, const char *pipeline) {
   }
   stop_if_reported(module);
   /* The passes free functions, and new ones may get their addresses. */
-  module->known_functions = module->markers = (struct table){.arena = &module->arena};
+  if (!function)
+    module->known_functions = module->markers = (struct table){.arena = &module->arena};
 }

@@ -29,9 +29,10 @@ struct module {
   struct arena arena;   /* lasts as long as the compilation */
   struct arena scratch; /* reset between functions */
 
+  bool keeps_names;    /* of local values, which only errors and IR output show */
   bool is_managed;     /* some function is */
   uint32_t unit_flags; /* enum sp_unit_flag */
-  struct table known_functions, markers, aggregates_with_references;
+  struct table known_functions, markers, aggregates_with_references, protected_functions;
 
   struct bytes errors;
   unsigned error_count;
@@ -48,14 +49,18 @@ void module_read(struct module *module, const void *input, size_t size);
 /* Settles the target, the data layout, the tagging scheme and which functions are managed. */
 void module_configure(struct module *module);
 
-/* Runs LLVM's passes, named as for `opt -passes=`. */
-void module_run_passes(struct module *module, const char *pipeline);
+/* Runs LLVM's passes, named as for `opt -passes=`, on one function or, if that is null, on all. */
+void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline);
 
 /* Whether the function's calls are safepoints. */
 bool is_managed(LLVMValueRef function);
 
 static inline bool uses_builtin_collector(const struct module *module) {
   return module->options->collector == STILLPOINT_COLLECTOR_BUILTIN;
+}
+
+static inline bool writes_version_3(const struct module *module) {
+  return module->options->stackmap == STILLPOINT_STACKMAP_LLVM;
 }
 
 /* Records an error at an instruction, argument, function or global (or null, for the module) and

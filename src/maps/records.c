@@ -35,7 +35,7 @@ void map_claim_once(struct map_records *map, struct sp_fact fact) {
   PUSH(map->arena, map->passing, LAST(map->touched));
 }
 
-void map_add_record(struct map_records *map, uint32_t offset, bool out_of_line) {
+void map_add_record(struct map_records *map, struct map_record record) {
   EACH (index, map->touched) {
     struct map_fact *fact = &map->facts.at[*index];
     if ((fact->claims > 0) == fact->changes % 2)
@@ -44,11 +44,38 @@ void map_add_record(struct map_records *map, uint32_t offset, bool out_of_line) 
     fact->from_start |= !map->records.count;
     PUSH(map->arena, map->changes, *index);
   }
-  PUSH(map->arena, map->records, {offset, out_of_line, map->changes.count});
+  record.changes_end = map->changes.count;
+  PUSH(map->arena, map->records, record);
   map->touched.count = 0;
   EACH (index, map->passing) {
     map->facts.at[*index].claims--;
     PUSH(map->arena, map->touched, *index);
   }
   map->passing.count = 0;
+}
+
+struct map_replay map_replay_open(const struct map_records *map) {
+  return (struct map_replay){.map = map,
+                             .position = arena_indices(map->arena, map->facts.count),
+                             .facts = NEW(map->arena, struct sp_fact, map->facts.count)};
+}
+
+uint32_t map_replay_next(struct map_replay *replay) {
+  const struct map_records *map = replay->map;
+  for (uint32_t end = map->records.at[replay->record++].changes_end; replay->change < end;
+       replay->change++) {
+    uint32_t fact = map->changes.at[replay->change], position = replay->position[fact];
+    if (position == NONE) {
+      replay->position[fact] = replay->holding.count;
+      PUSH(map->arena, replay->holding, fact);
+    } else {
+      uint32_t last = POP(replay->holding);
+      replay->holding.at[position] = last;
+      replay->position[last] = position;
+      replay->position[fact] = NONE;
+    }
+  }
+  for (uint32_t i = 0; i < replay->holding.count; i++)
+    replay->facts[i] = map->facts.at[replay->holding.at[i]].fact;
+  return replay->holding.count;
 }

@@ -17,6 +17,8 @@ struct map_fact {
 struct map_record {
   uint32_t offset; /* of the return address, in the function */
   bool out_of_line;
+  bool is_transition; /* only version 3 has this and the next */
+  uint16_t calling_convention;
   uint32_t changes_end; /* in `changes`; they start where the previous record's end */
 };
 
@@ -25,6 +27,7 @@ struct map_records {
   ARRAY(struct map_fact) facts;
   ARRAY(struct map_record) records;
   index_array changes; /* facts that are switched on or off */
+  uint64_t frame_size; /* for version 3: without the return address; all ones if it varies */
   struct table by_hash;
   index_array touched, passing;
 };
@@ -41,7 +44,21 @@ void map_withdraw(struct map_records *map, struct sp_fact fact);
 void map_claim_once(struct map_records *map, struct sp_fact fact);
 
 /* The offsets of the records that are out of line must rise, and so must those of the others. */
-void map_add_record(struct map_records *map, uint32_t offset, bool out_of_line);
+void map_add_record(struct map_records *map, struct map_record record);
+
+/* Goes through the records in order, with all the facts of each. */
+struct map_replay {
+  const struct map_records *map;
+  uint32_t record, change;
+  index_array holding;
+  uint32_t *position; /* by fact: in `holding`, or NONE */
+  struct sp_fact *facts;
+};
+
+struct map_replay map_replay_open(const struct map_records *map);
+
+/* Fills `facts` for the next record, and returns their number. */
+uint32_t map_replay_next(struct map_replay *replay);
 
 /* Appends the function's entry. Its first four bytes are left for the function's address. */
 void map_write_compact(const struct map_records *map, uint32_t code_size, struct bytes *out);

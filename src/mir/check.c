@@ -112,6 +112,12 @@ static const char *collect(struct checker *checker, const struct mir_instruction
   return NULL;
 }
 
+static void forget_results(struct checker *checker, struct mir_span operands) {
+  EACH (operand, operands)
+    if (operand->flags & MIR_DEF)
+      checker->names[location_number(operand->location)].count = 0;
+}
+
 static const char *run(struct checker *checker, const struct mir_instruction *instruction) {
   const struct mir_function *function = checker->function;
   if (instruction->opcode == MIR_MOVE) {
@@ -127,15 +133,15 @@ static const char *run(struct checker *checker, const struct mir_instruction *in
   for (unsigned bank = 0; bank < MIR_BANKS; bank++)
     checker->names[function->target->scratch[bank]].count = 0;
   if (instruction->opcode == MIR_STATEPOINT) {
+    operands = mir_group_of(function, instruction, MIR_RESULTS);
+    /* A fast path has used its result's register by the time that it calls the runtime. */
+    forget_results(checker, operands);
     const char *fault = collect(checker, instruction);
     if (fault)
       return fault;
-    operands = mir_group_of(function, instruction, MIR_RESULTS);
   }
   /* A call that may unwind defines one register twice, once for each of its edges. */
-  EACH (operand, operands)
-    if (operand->flags & MIR_DEF)
-      checker->names[location_number(operand->location)].count = 0;
+  forget_results(checker, operands);
   EACH (operand, operands)
     if (operand->flags & MIR_DEF)
       add_name(checker, operand->location, operand->value);

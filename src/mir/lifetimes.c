@@ -2,7 +2,8 @@
  * proportion to the blocks that the value is live in, and nothing is stored for a block. */
 #include "src/mir/allocation.h"
 
-/* A base must last until this point, although no operand names it. */
+/* A base must last through this point, although no operand names it. That keeps it out of the
+ * register in which an allocation builds its result. */
 struct reprieve {
   uint32_t point;
   struct reprieve *next;
@@ -183,7 +184,7 @@ static void keep_base_alive(struct liveness *state, mir_id derived) {
     for (uint32_t end = safepoints.to; end > safepoints.from;) {
       uint32_t safepoint = allocation->safepoints.at[end - 1];
       struct reprieve *reprieve = NEW(allocation->arena, struct reprieve, 1);
-      *reprieve = (struct reprieve){safepoint * POINTS + CLOBBER_POINT, state->reprieves[base]};
+      *reprieve = (struct reprieve){safepoint * POINTS + WRITE_POINT, state->reprieves[base]};
       state->reprieves[base] = reprieve;
       end = allocation->safepoints_before[block_at(allocation, safepoint * POINTS)->first];
     }

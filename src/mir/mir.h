@@ -199,6 +199,7 @@ enum mir_group {
   MIR_ARGUMENTS,
   MIR_DEOPT,
   MIR_PINNED,     /* references whose objects must not move during the call */
+  MIR_KEPT,       /* what the input lists as live, whether or not it is used afterwards */
   MIR_REFERENCES, /* after allocation: the roots in registers */
   MIR_BASES,      /* after allocation: the base of each of those that is derived */
   MIR_GROUPS,
@@ -216,6 +217,7 @@ enum mir_call_flag { MIR_CALL_TRANSITION = 1 << 0, MIR_CALL_COMPRESSED = 1 << 1 
 struct mir_call {
   uint64_t id;
   uint32_t patch_bytes;
+  uint16_t calling_convention; /* as LLVM numbers them */
   uint8_t convention, flags;
   uint32_t group_size[MIR_GROUPS];
   /* The roots in slots are a set that all safepoints share. This one's is the result of the

@@ -92,8 +92,9 @@ static void print_slot_changes(const struct printing *state, uint32_t first, uin
 static void print_call(const struct printing *state, const struct mir_instruction *instruction) {
   static const char *const conventions[] = {"c", "allocate", "poll"};
   static const char *const groups[MIR_GROUPS] = {
-      [MIR_CALLEE] = "callee", [MIR_ARGUMENTS] = "arguments",   [MIR_DEOPT] = "deopt",
-      [MIR_PINNED] = "pinned", [MIR_REFERENCES] = "references", [MIR_BASES] = "bases"};
+      [MIR_CALLEE] = "callee", [MIR_ARGUMENTS] = "arguments", [MIR_DEOPT] = "deopt",
+      [MIR_PINNED] = "pinned", [MIR_KEPT] = "kept",           [MIR_REFERENCES] = "references",
+      [MIR_BASES] = "bases"};
   const struct mir_call *call = mir_call_of(state->function, instruction);
   if (instruction->opcode == MIR_STATEPOINT)
     put_text(state->text, " id=%" PRIu64 " patch=%u convention=%s flags=%u", call->id,

@@ -32,6 +32,29 @@ void emit_code(struct object *object, struct code *code) {
   EACH (label, code->labels)
     define_symbol(object, label->symbol, number, label->offset, 0);
   emit_unwind_entry(object, code, number);
-  if (code->map.records.count)
+  if (!code->map.records.count)
+    return;
+  if (!writes_version_3(object->module)) {
     emit_map(object, code, number);
+    return;
+  }
+  const char *lack = version_3_add(&object->version_3, &code->map, section_symbol(object, number));
+  if (lack)
+    refuse(object->module, function,
+           "version 3 stack maps cannot describe %s; use --stackmap=compact", lack);
+}
+
+/* The table holds absolute addresses. It is writable, so that a PIE needs no text relocations. */
+void emit_version_3(struct object *object) {
+  if (!object->version_3.functions.count)
+    return;
+  uint32_t number = add_section(object, ".llvm_stackmaps", SHT_PROGBITS,
+                                SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, NONE);
+  add_symbol(object, (struct symbol){.name = "__LLVM_StackMaps", .section = (int32_t)number});
+  struct section *section = &object->sections.at[number];
+  section->alignment = 8;
+  version_3_write(&object->version_3, &section->data);
+  for (uint32_t i = 0; i < object->version_3.functions.count; i++)
+    PUSH(&object->module->arena, section->relocations,
+         {version_3_address_offset(i), R_X86_64_64, object->version_3.functions.at[i].symbol, 0});
 }

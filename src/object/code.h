@@ -34,6 +34,9 @@ uint32_t selector_for_type(struct module *module, struct code *code, LLVMValueRe
 /* Adds the code with its unwind entry, exception table and stack map. */
 void emit_code(struct object *object, struct code *code);
 
+/* Adds the one table of all the functions, if their maps were to be in LLVM's format. */
+void emit_version_3(struct object *object);
+
 /* Requires: the code is in the section. */
 void emit_unwind_entry(struct object *object, struct code *code, uint32_t section);
 

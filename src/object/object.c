@@ -14,7 +14,8 @@ struct object object_open(struct module *module, uint16_t machine) {
                          .constants_section = NONE,
                          .common_entries.arena = arena,
                          .pointers.arena = arena,
-                         .retained.arena = arena};
+                         .retained.arena = arena,
+                         .version_3 = version_3_open(arena)};
 }
 
 uint32_t add_section(struct object *object, const char *name, uint32_t type, uint64_t flags,

@@ -3,6 +3,7 @@
 #define STILLPOINT_OBJECT_OBJECT_H
 
 #include "src/ir/constants.h"
+#include "src/maps/version_3.h"
 
 #include <elf.h>
 
@@ -50,6 +51,7 @@ struct object {
   struct table common_entries;                /* of the unwind section, by personality */
   struct table pointers;                      /* by global: a word that holds its address */
   struct table retained;
+  struct version_3 version_3;
 };
 
 struct object object_open(struct module *module, uint16_t machine);

@@ -112,10 +112,11 @@ static enum role add_inputs(struct inference *state, uint32_t node, LLVMValueRef
     break;
   default: {
     enum known known = known_callee(state->module, value);
-    if (known != KNOWN_PTRMASK && !gives_first_argument(known))
+    bool offsets = known == KNOWN_PTRMASK || known == KNOWN_DERIVED;
+    if (!offsets && !gives_first_argument(known))
       return SOURCE;
     add_input(state, node, LLVMGetOperand(value, 0));
-    return known == KNOWN_PTRMASK ? OFFSET : MERGE;
+    return offsets ? OFFSET : MERGE;
   }
   }
   for (int i = 0, count = LLVMGetNumOperands(value); i < count; i++) {

@@ -7,14 +7,18 @@
 #include "src/ir/flow.h"
 #include "src/ir/pointers.h"
 #include "src/ir/types.h"
+#include "src/passes/bases.h"
 
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
 void prepare_module(struct module *module);
 
 /* Ensures: only flattened references and their derived pointers hold heap addresses, and each store
- * that needs a barrier has its marker. A back end then adds what it needs and finds the bases. */
+ * that needs a barrier has its marker. A back end may then lower what it must. */
 void prepare_function(struct module *module, LLVMValueRef function);
+
+/* The last step before a back end takes over: finds the control flow and the bases. */
+struct bases finish_function(struct module *module, LLVMValueRef function, struct flow *flow);
 
 /* Ensures: an unreachable block has only a terminator; an invoke's result has a block to itself; no
  * getelementptr of a reference adds nothing. */

@@ -76,12 +76,22 @@ static void describe_operands(const struct encoder *encoder,
   struct mir_span deopt = mir_group_of(encoder->mir, statepoint, MIR_DEOPT);
   for (uint32_t i = 0; i < deopt.count; i++)
     map_claim_once(map, fact_of_deopt(encoder, i, call->deopt_sizes[i], deopt.at[i].location));
+  /* Version 3 names any alloca in gc-live. The compact map names only references. */
+  struct mir_span kept = mir_group_of(encoder->mir, statepoint, MIR_KEPT);
+  EACH (operand, kept)
+    if (mir_place_of(operand->location) == MIR_IN_CONSTANT &&
+        writes_version_3(encoder->function->object->module))
+      map_claim_once(
+          map, fact_of_run(encoder,
+                           &(struct mir_run){encoder->mir->values.at[operand->value].address.target,
+                                             0, 1, 8}));
   if (call->id != SP_DEFAULT_STATEPOINT_ID)
     map_claim_once(map, (struct sp_fact){SP_FACT_ID, {call->id}});
 }
 
 void record_safepoints(struct encoder *encoder) {
   struct map_records *map = &encoder->function->code.map;
+  map->frame_size = encoder->function->has_dynamic_stack ? UINT64_MAX : encoder->frame.size - 8;
   uint32_t changes_seen = 0;
   EACH (safepoint, encoder->safepoints) {
     bool is_first = safepoint == encoder->safepoints.at;
@@ -95,7 +105,10 @@ void record_safepoints(struct encoder *encoder) {
       (change->added ? map_claim : map_withdraw)(map, fact_of_root(encoder, &change->root));
     }
     describe_operands(encoder, safepoint->instruction);
-    map_add_record(map, offset_of(&encoder->assembler, safepoint->return_address),
-                   call->convention != MIR_CONVENTION_C);
+    map_add_record(map, (struct map_record){
+                            .offset = offset_of(&encoder->assembler, safepoint->return_address),
+                            .out_of_line = call->convention != MIR_CONVENTION_C,
+                            .calling_convention = call->calling_convention,
+                            .is_transition = call->flags & MIR_CALL_TRANSITION});
   }
 }

@@ -10,7 +10,7 @@ struct calling {
   struct address hidden_result; /* if the result comes back in memory */
   bool has_hidden_result, has_byval, is_safepoint;
   struct mir_call about;
-  index_array deopt, pinned;
+  index_array deopt, pinned, kept;
   mir_id callee; /* 0 for a direct call */
   struct mir_address symbol;
 };
@@ -101,15 +101,31 @@ static void gather_deopt(struct selector *selector, struct calling *calling) {
   calling->about.deopt_sizes = sizes.at;
 }
 
+static void gather_kept(struct selector *selector, struct calling *calling) {
+  value_array values = {0};
+  find_bundle(selector->module, calling->call, "gc-live", &values);
+  EACH (value, values) {
+    const mir_id *parts = parts_of(selector, *value);
+    bool is_plain_alloca = LLVMIsAAllocaInst(*value) && is_static_alloca(*value) &&
+                           LLVMGetAlignment(*value) <= 16 &&
+                           !holds_references(selector->module, LLVMGetAllocatedType(*value));
+    for (uint32_t i = 0; i < shape_of(selector, LLVMTypeOf(*value))->count; i++)
+      if (is_plain_alloca || mir_is_traced(&selector->mir->values.at[parts[i]]))
+        PUSH(selector->arena, calling->kept, parts[i]);
+  }
+}
+
 static void describe_safepoint(struct selector *selector, struct calling *calling) {
   const char *id = string_attribute(selector->module, calling->call, "statepoint-id");
   const char *patch_bytes =
       string_attribute(selector->module, calling->call, "statepoint-num-patch-bytes");
   calling->about.id = id ? strtoull(id, NULL, 10) : SP_DEFAULT_STATEPOINT_ID;
   calling->about.patch_bytes = patch_bytes ? (uint32_t)strtoul(patch_bytes, NULL, 10) : 0;
+  calling->about.calling_convention = (uint16_t)LLVMGetInstructionCallConv(calling->call);
   if (!LLVMGetNumOperandBundles(calling->call))
     return;
   gather_deopt(selector, calling);
+  gather_kept(selector, calling);
   if (find_bundle(selector->module, calling->call, "gc-transition", &(value_array){0}))
     calling->about.flags |= MIR_CALL_TRANSITION;
 }
@@ -184,6 +200,9 @@ static void emit_the_call(struct selector *selector, struct calling *calling, un
     add_operand(selector, *value, MIR_ANY | MIR_LATE, IN_NO_FIELD);
   EACH (object, calling->pinned)
     add_operand(selector, *object, MIR_ANY | MIR_LATE, IN_NO_FIELD);
+  EACH (value, calling->kept)
+    add_operand(selector, *value, MIR_ANY | MIR_LATE, IN_NO_FIELD);
+  about->group_size[MIR_KEPT] = calling->kept.count;
   about->group_size[MIR_DEOPT] = calling->deopt.count;
   about->group_size[MIR_PINNED] = calling->pinned.count;
   if (find_attribute(calling->call, ON_FUNCTION, "returns_twice")) {

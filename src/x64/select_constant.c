@@ -55,10 +55,35 @@ static mir_id select_symbol(struct selector *selector, LLVMValueRef global, int6
                 : address;
 }
 
+/* What a linker cannot compute is computed at run time. */
+static mir_id select_expression(struct selector *selector, LLVMValueRef expression) {
+  LLVMOpcode opcode = opcode_of(expression);
+  if (!opcode || is_compressed(LLVMTypeOf(expression)) ||
+      is_vector(LLVMTypeOf(LLVMGetOperand(expression, 0))))
+    unsupported(selector, "this constant expression");
+  if (opcode == LLVMGetElementPtr) {
+    struct offset offset = offset_of_gep(selector->module, expression);
+    mir_id sum = number(selector, (int64_t)offset.constant);
+    EACH (term, offset.terms)
+      sum = emit_arithmetic(
+          selector, X_ADD, 8,
+          emit_scaled(selector, 8, extended(selector, term->index, 8, true), (int64_t)term->scale),
+          from_value(sum));
+    return emit_arithmetic(selector, X_ADD, 8, value_of(selector, LLVMGetOperand(expression, 0)),
+                           from_value(sum));
+  }
+  mir_id first = extended(selector, LLVMGetOperand(expression, 0), 8, false);
+  if (opcode != LLVMAdd && opcode != LLVMSub && opcode != LLVMXor)
+    return emit_to_bank(selector, first, MIR_GENERAL, 8);
+  enum x64_opcode additive = opcode == LLVMAdd ? X_ADD : X_SUB;
+  return emit_arithmetic(selector, opcode == LLVMXor ? X_XOR : additive, 8, first,
+                         from_value(value_of(selector, LLVMGetOperand(expression, 1))));
+}
+
 static mir_id select_word(struct selector *selector, LLVMValueRef constant) {
   struct link_value value;
   if (!evaluate_constant(selector->module, constant, &value))
-    unsupported(selector, "this constant expression");
+    return select_expression(selector, constant);
   if (LLVMTypeOf(constant) == selector->module->i1)
     value.addend &= 1;
   mir_id sum = value.target ? select_symbol(selector, value.target, value.addend)

@@ -132,6 +132,9 @@ static void select_other(struct selector *selector, LLVMValueRef call, enum know
   case KNOWN_BARRIER:
     select_barrier(selector, call);
     break;
+  case KNOWN_DERIVED:
+    parts[0] = emit_copy(selector, value_of(selector, LLVMGetOperand(call, 1)));
+    break;
   case KNOWN_POLL:
     select_poll(selector);
     break;

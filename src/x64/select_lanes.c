@@ -94,7 +94,7 @@ static bool matches(const struct origin bytes[16], const uint8_t expected[16], m
   }
   parts[0] = parts[0] ? parts[0] : parts[1];
   parts[1] = parts[1] ? parts[1] : parts[0];
-  return true;
+  return parts[0];
 }
 
 static mir_id try_words(struct selector *selector, const struct origin bytes[16]) {
