@@ -3,6 +3,7 @@
 #include "abi/fast_path.h"
 #include "src/ir/types.h"
 
+#include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
 static const char *const known_names[] = {
@@ -22,9 +23,13 @@ static const char mathematics[] = " acos asin atan atan2 cbrt ceil copysign cos 
                                   " fmod frexp hypot ldexp llrint llround log log10 log1p log2 "
                                   "lrint lround modf nearbyint pow rint"
                                   " round roundeven sin sinh sqrt tan tanh trunc ";
-static const char library_reentrant[] =
-    " qsort qsort_r bsearch lfind lsearch read write pread pwrite recv send recvfrom sendto fread"
-    " fwrite fgets fputs puts printf fprintf dprintf sprintf snprintf ";
+static const char library_reentrant[] = " qsort qsort_r bsearch lfind lsearch fwrite fputs puts printf fprintf dprintf sprintf snprintf ";
+static const char library_blocking[] =
+    " pthread_join pthread_mutex_lock pthread_mutex_timedlock pthread_cond_wait pthread_cond_timedwait"
+    " pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_barrier_wait pthread_spin_lock thrd_join thrd_sleep mtx_lock cnd_wait"
+    " cnd_timedwait sem_wait sem_timedwait sleep usleep nanosleep clock_nanosleep pause sigwait read write pread pwrite"
+    " readv writev recv send recvfrom sendto recvmsg sendmsg accept connect poll ppoll select pselect epoll_wait wait"
+    " waitpid system flock fread fgets fgetc getc getchar getline getdelim ";
 
 const char *known_name(enum known known) {
   return known_names[known];
@@ -48,6 +53,8 @@ static enum known classify_library(const char *name, size_t length) {
   if (is_listed(library_leaves, name, length) || is_mathematical(name, length) ||
       (has_suffix && is_mathematical(name, length - 1)))
     return KNOWN_LIBRARY_LEAF;
+  if (is_listed(library_blocking, name, length))
+    return KNOWN_LIBRARY_BLOCKS;
   return is_listed(library_reentrant, name, length) ? KNOWN_LIBRARY_REENTER : KNOWN_NOTHING;
 }
 
@@ -74,14 +81,41 @@ static enum known classify(LLVMValueRef function) {
   return is_llvm ? KNOWN_OTHER_INTRINSIC : classify_library(name, strlen(name));
 }
 
+/* LLVM's rewriter takes every library function that LLVM knows for a leaf. Its pass `inferattrs` knows
+ * the same ones, and gives each some attribute. */
+static void classify_as_llvm_does(struct module *module) {
+  LLVMModuleRef probe = LLVMModuleCreateWithNameInContext("", module->context);
+  LLVMSetTarget(probe, LLVMGetTarget(module->ir));
+  EACH_FUNCTION (function, module)
+    if (LLVMIsDeclaration(function) && !LLVMGetIntrinsicID(function))
+      LLVMAddFunction(probe, name_of(function), LLVMGlobalGetValueType(function));
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMConsumeError(LLVMRunPasses(probe, "inferattrs", NULL, options));
+  LLVMDisposePassBuilderOptions(options);
+  for (LLVMValueRef twin = LLVMGetFirstFunction(probe); twin; twin = LLVMGetNextFunction(twin)) {
+    LLVMValueRef function = LLVMGetNamedFunction(module->ir, name_of(twin));
+    enum known known = function ? classify(function) : KNOWN_NOTHING;
+    if (function && known <= KNOWN_LIBRARY_BLOCKS && LLVMGetAttributeCountAtIndex(twin, ON_FUNCTION))
+      table_set_index(&module->known_functions, function, KNOWN_LIBRARY_LEAF);
+  }
+  LLVMDisposeModule(probe);
+}
+
+enum known known_function(struct module *module, LLVMValueRef function) {
+  uint32_t known = table_get_index(&module->known_functions, function);
+  if (known != NONE)
+    return (enum known)known;
+  if (!uses_builtin_collector(module) && table_add(&module->known_functions, module)) {
+    classify_as_llvm_does(module);
+    return known_function(module, function);
+  }
+  table_set_index(&module->known_functions, function, known = classify(function));
+  return (enum known)known;
+}
+
 enum known known_callee(struct module *module, LLVMValueRef value) {
   LLVMValueRef callee = is_call(value) ? LLVMIsAFunction(LLVMGetCalledValue(value)) : NULL;
-  if (!callee)
-    return KNOWN_NOTHING;
-  uint32_t known = table_get_index(&module->known_functions, callee);
-  if (known == NONE)
-    table_set_index(&module->known_functions, callee, known = classify(callee));
-  return (enum known)known;
+  return callee ? known_function(module, callee) : KNOWN_NOTHING;
 }
 
 bool is_copy(LLVMValueRef call, enum known known) {
@@ -103,7 +137,10 @@ bool is_safepoint(struct module *module, LLVMValueRef instruction) {
     return true;
   case KNOWN_NOTHING:
   case KNOWN_LIBRARY_REENTER:
-    return !string_attribute(module, instruction, "gc-leaf-function");
+  case KNOWN_LIBRARY_BLOCKS:
+    return !string_attribute(module, instruction, "gc-leaf-function") || string_attribute(module, instruction, EXPLICIT_SAFEPOINT);
+  case KNOWN_LIBRARY_LEAF:
+    return string_attribute(module, instruction, EXPLICIT_SAFEPOINT);
   default:
     return false;
   }
@@ -141,7 +178,7 @@ LLVMValueRef pinned_by_argument(struct module *module, LLVMValueRef call, unsign
   }
   /* No map describes the copies that a variadic callee or the C library makes. */
   bool is_variadic = argument >= LLVMCountParamTypes(LLVMGetCalledFunctionType(call));
-  return is_variadic || known_callee(module, call) == KNOWN_LIBRARY_REENTER ? value : NULL;
+  return is_variadic || is_library_function(known_callee(module, call)) ? value : NULL;
 }
 
 static unsigned attribute_kind(const char *name) {

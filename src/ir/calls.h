@@ -8,8 +8,9 @@
 enum known {
   KNOWN_NOTHING,
   KNOWN_LIBRARY_LEAF,    /* a C library function that neither calls back nor blocks */
-  KNOWN_LIBRARY_REENTER, /* one that does, and uses its pointer arguments meanwhile */
-  KNOWN_OTHER_INTRINSIC,
+  KNOWN_LIBRARY_REENTER, /* one that may call back, and uses its pointer arguments meanwhile */
+  KNOWN_LIBRARY_BLOCKS, /* one that may wait for long */
+ KNOWN_OTHER_INTRINSIC,
 #define KNOWN(identifier, name) KNOWN_##identifier,
 #include "src/ir/known.def"
 #undef KNOWN
@@ -38,11 +39,31 @@ static inline bool gives_first_argument(enum known known) {
   return known >= KNOWN_EXPECT && known <= KNOWN_THREAD_LOCAL_ADDRESS;
 }
 
+static inline bool is_library_function(enum known known) {
+  return known >= KNOWN_LIBRARY_LEAF && known <= KNOWN_LIBRARY_BLOCKS;
+}
+
+/* The operands of gc.statepoint, and the bits of its flags. */
+enum { STATEPOINT_ID, STATEPOINT_PATCH_BYTES, STATEPOINT_CALLEE, STATEPOINT_ARGUMENT_COUNT, STATEPOINT_FLAGS, STATEPOINT_ARGUMENTS };
+enum { STATEPOINT_TRANSITION = 1, STATEPOINT_DEOPT_LIVE_IN = 2 };
+
+/* An attribute for a call that was a statepoint in the input, and so is one whatever it calls. */
+#define EXPLICIT_SAFEPOINT "stillpoint-safepoint"
+
+/* Null if the invoke unwinds to a Windows funclet. */
+static inline LLVMValueRef landing_pad_of(LLVMValueRef invoke) {
+  LLVMValueRef first = LLVMGetFirstInstruction(LLVMGetUnwindDest(invoke));
+  while (LLVMIsAPHINode(first))
+    first = LLVMGetNextInstruction(first);
+  return LLVMIsALandingPadInst(first);
+}
+
 /* Whether a call of this function has a destination, a source and a size as its first operands. */
 bool is_copy(LLVMValueRef call, enum known known);
 
 /* What the value calls; KNOWN_NOTHING if it is no call. */
 enum known known_callee(struct module *module, LLVMValueRef value);
+enum known known_function(struct module *module, LLVMValueRef function);
 /* Whether the name, of this length, is that of a function of <math.h> on doubles. */
 bool is_mathematical(const char *name, size_t length);
 const char *known_name(enum known known);

@@ -3,12 +3,14 @@
 #include "src/ir/calls.h"
 #include "src/ir/types.h"
 
+#include <llvm-c/Analysis.h>
 #include <pthread.h>
 #include <string.h>
 
 /* Managed functions all get this one: LLVM knows it, and inlines only between equal strategies. */
 #define COMMON_STRATEGY "statepoint-example"
 
+enum { STRATEGIES_OF_LLVM = 2 }; /* the first ones here */
 static const char *const our_strategies[] = {COMMON_STRATEGY, "coreclr", "stillpoint",
                                              "compressed-pointer"};
 static const char *const other_strategies[] = {"shadow-stack", "erlang", "ocaml"};
@@ -29,14 +31,29 @@ static void register_targets(void) {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86AsmParser();
   LLVMInitializeX86Disassembler();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeAArch64AsmParser();
+  LLVMInitializeAArch64Disassembler();
+}
+
+void register_llvm_targets(void) {
+  static pthread_once_t registered = PTHREAD_ONCE_INIT;
+  pthread_once(&registered, register_targets);
+}
+
+bool targets(const struct module *module, const char *part) {
+  return strstr(LLVMGetTarget(module->ir), part);
 }
 
 static void choose_target(struct module *module) {
-  static pthread_once_t registered = PTHREAD_ONCE_INIT;
-  pthread_once(&registered, register_targets);
-
-  const char *triple =
+  register_llvm_targets();
+ const char *triple =
       module->options->target ? module->options->target : LLVMGetTarget(module->ir);
   if (!*triple)
     triple = adopt_message(module, LLVMGetDefaultTargetTriple());
@@ -47,7 +64,10 @@ static void choose_target(struct module *module) {
   char *message = NULL;
   if (LLVMGetTargetFromTriple(triple, &target, &message)) {
     LLVMDisposeMessage(message);
-    refuse(module, NULL, "unsupported target '%s'", triple);
+    /* IR can be checked and rewritten for a target whose code generator is not here. */
+    if (module->options->output >= STILLPOINT_EXPLICIT_BITCODE && (*LLVMGetDataLayoutStr(module->ir) || strstr(triple, "64")))
+      return;
+    refuse(module, NULL, "unsupported target '%s'; x86-64 and AArch64 Linux are supported", triple);
   }
   module->machine = LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault,
                                             LLVMRelocPIC, LLVMCodeModelDefault);
@@ -56,13 +76,15 @@ static void choose_target(struct module *module) {
 /* The optimizer must not turn references into integers, which "non-integral" spaces forbid. */
 static void choose_layout(struct module *module) {
   const char *layout = LLVMGetDataLayoutStr(module->ir);
-  if (!*layout) {
+  if (!*layout && !module->machine) {
+ layout = "e-i64:64-i128:128-n32:64-S128-p2:32:32";
+ } else if (!*layout) {
     LLVMTargetDataRef standard = LLVMCreateTargetDataLayout(module->machine);
     char *text = LLVMCopyStringRepOfTargetData(standard);
     LLVMDisposeTargetData(standard);
     layout = arena_format(&module->arena, "%s-p2:32:32", adopt_message(module, text));
   }
-  if (module->is_managed)
+  if (module->is_managed && (module->options->optimization || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
                           COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
   LLVMSetDataLayout(module->ir, layout);
@@ -130,22 +152,40 @@ static bool has_references(struct module *module) {
   return false;
 }
 
-/* With the built-in collector, a module is managed as a whole. A function without references then
- * costs a few bytes of map, and spares the walker a slow step through its unwind table. With
- * another collector the strategies decide, unless there are none, as in what clang emits. */
-static void choose_managed_functions(struct module *module) {
+/* LLVM's verifier aborts on a strategy that it does not know, and under its own it refuses to
+ * relocate a compressed reference. So ours go by the name of one that has no opinion meanwhile. */
+static void verify(struct module *module) {
+  value_array renamed = {0};
   EACH_FUNCTION (function, module) {
     const char *strategy = LLVMGetGC(function);
-    if (is_managed(function))
-      module->is_managed = true;
-    else if (strategy && !is_among(strategy, other_strategies, COUNT_OF(other_strategies)))
+    if (!strategy || is_among(strategy, other_strategies, COUNT_OF(other_strategies)))
+      continue;
+    if (!is_managed(function))
       report(module, function,
              "unknown GC strategy \"%s\"; the known ones are \"statepoint-example\", \"coreclr\", "
              "\"stillpoint\", \"compressed-pointer\", \"shadow-stack\", \"erlang\" and \"ocaml\"",
              strategy);
+    module->is_managed = true;
+    if (!is_among(strategy, our_strategies, STRATEGIES_OF_LLVM)) {
+      PUSH(&module->arena, renamed, function);
+      LLVMSetGC(function, other_strategies[0]);
+    }
   }
   stop_if_reported(module);
-  if (module->is_managed && !uses_builtin_collector(module))
+  char *message = NULL;
+  bool failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
+  const char *faults = adopt_message(module, message);
+  if (failed)
+    refuse(module, NULL, "the module is not valid LLVM IR:\n%s", faults);
+  EACH (function, renamed)
+    LLVMSetGC(*function, COMMON_STRATEGY);
+}
+
+/* With the built-in collector, a module is managed as a whole. A function without references then
+ * costs a few bytes of map, and spares the walker a slow step through its unwind table. With
+ * another collector the strategies decide, unless there are none, as in what clang emits. */
+static void choose_managed_functions(struct module *module) {
+  if ((module->is_managed || writes_explicit_ir(module)) && !uses_builtin_collector(module))
     return;
   module->is_managed = module->is_managed || has_references(module);
   if (!module->is_managed)
@@ -181,6 +221,7 @@ static void choose_cpu(struct module *module) {
 }
 
 void module_configure(struct module *module) {
+  verify(module);
   choose_target(module);
   choose_cpu(module);
   choose_tagging(module);

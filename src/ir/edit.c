@@ -1,5 +1,6 @@
 #include "src/ir/edit.h"
 
+#include "src/ir/call_builder.h"
 #include "src/ir/types.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -78,35 +79,43 @@ LLVMValueRef add_phi_like(struct module *module, LLVMValueRef model, LLVMTypeRef
   return phi;
 }
 
-/* The C API cannot set a phi's block, so the phi is built again. */
-static void redirect_phi(struct module *module, LLVMValueRef phi, LLVMBasicBlockRef old,
-                         LLVMBasicBlockRef new) {
-  build_before(module, phi);
-  LLVMValueRef rebuilt = LLVMBuildPhi(module->builder, LLVMTypeOf(phi), "");
-  bool redirected = false;
-  for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
-    LLVMValueRef value = LLVMGetIncomingValue(phi, i);
-    LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, i);
-    if (from == old && !redirected) {
-      from = new;
-      redirected = true;
+/* The C API cannot set a phi's block, so each phi is built again. */
+void redirect_phis(struct module *module, LLVMBasicBlockRef block, const struct table *new_sources) {
+  EACH_PHI (phi, block) {
+    build_before(module, phi);
+    LLVMValueRef rebuilt = LLVMBuildPhi(module->builder, LLVMTypeOf(phi), "");
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+      LLVMValueRef value = LLVMGetIncomingValue(phi, i);
+      LLVMBasicBlockRef from = table_get(new_sources, LLVMGetIncomingBlock(phi, i));
+      if (!from)
+        from = LLVMGetIncomingBlock(phi, i);
+      if (from != REMOVED_EDGE)
+        LLVMAddIncoming(rebuilt, &value, &from, 1);
     }
-    LLVMAddIncoming(rebuilt, &value, &from, 1);
+    name_after(module, rebuilt, phi, "");
+    replace_instruction(phi, rebuilt);
   }
-  replace_instruction(phi, rebuilt);
 }
 
-LLVMBasicBlockRef split_edge(struct module *module, LLVMValueRef terminator, unsigned successor) {
-  LLVMBasicBlockRef from = LLVMGetInstructionParent(terminator);
-  LLVMBasicBlockRef to = LLVMGetSuccessor(terminator, successor);
+void split_normal_edge(struct module *module, LLVMValueRef invoke) {
+  LLVMBasicBlockRef to = LLVMGetNormalDest(invoke);
   LLVMBasicBlockRef between = LLVMInsertBasicBlockInContext(module->context, to, "");
-  EACH_PHI (phi, to)
-    redirect_phi(module, phi, from, between);
-  LLVMSetSuccessor(terminator, successor, between);
+  struct table new_sources = {.arena = &module->scratch};
+  table_set(&new_sources, LLVMGetInstructionParent(invoke), between);
+  redirect_phis(module, to, &new_sources);
+  LLVMSetNormalDest(invoke, between);
   LLVMPositionBuilderAtEnd(module->builder, between);
-  LLVMSetCurrentDebugLocation2(module->builder, LLVMInstructionGetDebugLoc(terminator));
+  LLVMSetCurrentDebugLocation2(module->builder, LLVMInstructionGetDebugLoc(invoke));
   LLVMBuildBr(module->builder, to);
-  return between;
+}
+
+void name_after(struct module *module, LLVMValueRef value, LLVMValueRef model, const char *suffix) {
+  if (!module->keeps_names || !*name_of(model) || !LLVMIsAInstruction(value))
+    return;
+  const char *name = arena_format(&module->scratch, "%s%s", name_of(model), suffix);
+  if (!*suffix)
+    LLVMSetValueName2(model, "", 0);
+  LLVMSetValueName2(value, name, strlen(name));
 }
 
 LLVMBasicBlockRef split_block(struct module *module, LLVMValueRef instruction) {
@@ -174,31 +183,57 @@ LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef 
                                 LLVMConstNull(shaped_like(module->i32, shape)), "");
 }
 
-static LLVMTypeRef signature_of(struct module *module, LLVMTypeRef result, LLVMValueRef *arguments,
-                                unsigned count) {
-  LLVMTypeRef *types = NEW(&module->scratch, LLVMTypeRef, count);
-  for (unsigned i = 0; i < count; i++)
-    types[i] = LLVMTypeOf(arguments[i]);
-  return LLVMFunctionType(result, types, count, false);
+LLVMValueRef declare_function(struct module *module, const char *name, LLVMTypeRef signature) {
+  LLVMValueRef function = LLVMGetNamedFunction(module->ir, name);
+  return function ? function : LLVMAddFunction(module->ir, name, signature);
+}
+
+LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments, unsigned count) {
+  /* A call that can be inlined needs a source position in a function that has debug info. */
+  LLVMMetadataRef scope = LLVMGetSubprogram(LLVMGetBasicBlockParent(LLVMGetInsertBlock(module->builder)));
+  if (scope && !LLVMGetCurrentDebugLocation2(module->builder))
+    LLVMSetCurrentDebugLocation2(module->builder, LLVMDIBuilderCreateDebugLocation(module->context, 0, 0, scope, NULL));
+  LLVMValueRef call = LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(hook), hook, arguments, count, "");
+  LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(hook));
+  add_attribute(module, call, ON_FUNCTION, "alwaysinline", 0);
+  return call;
 }
 
 LLVMValueRef build_leaf_call(struct module *module, const char *name, LLVMTypeRef result,
                              LLVMValueRef *arguments, unsigned count) {
   LLVMTypeRef signature = signature_of(module, result, arguments, count);
-  LLVMValueRef callee = LLVMGetNamedFunction(module->ir, name);
-  if (!callee)
-    callee = LLVMAddFunction(module->ir, name, signature);
+  LLVMValueRef callee = declare_function(module, name, signature);
   LLVMValueRef call = LLVMBuildCall2(module->builder, signature, callee, arguments, count, "");
   add_attribute(module, call, ON_FUNCTION, "nounwind", 0);
   add_string_attribute(module, call, "gc-leaf-function", "");
   return call;
 }
 
+/* An address leaves its top byte free. */
+static const void *key_for(enum known known, LLVMTypeRef type) {
+  return (const void *)((uintptr_t)type << 8 | known);
+}
+
+LLVMValueRef declare_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef type) {
+  LLVMValueRef function = table_get(&module->markers, key_for(intrinsic, type));
+  if (!function) {
+    const char *name = known_name(intrinsic);
+    function = LLVMGetIntrinsicDeclaration(module->ir, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+    table_set(&module->markers, key_for(intrinsic, type), function);
+  }
+  return function;
+}
+
+LLVMDIBuilderRef debug_builder(struct module *module) {
+  if (!module->debug_builder)
+    module->debug_builder = LLVMCreateDIBuilder(module->ir);
+  return module->debug_builder;
+}
+
 LLVMValueRef build_marker(struct module *module, enum known marker, LLVMTypeRef result,
                           LLVMValueRef *arguments, unsigned count) {
   LLVMTypeRef signature = signature_of(module, result, arguments, count);
-  /* An address leaves its top byte free. */
-  const void *key = (const void *)((uintptr_t)signature << 8 | marker);
+  const void *key = key_for(marker, signature);
   LLVMValueRef callee = table_get(&module->markers, key);
   if (!callee) {
     callee = LLVMAddFunction(module->ir, known_name(marker), signature);

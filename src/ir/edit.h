@@ -27,8 +27,14 @@ void set_operand(LLVMValueRef user, unsigned operand, LLVMValueRef value);
 /* A phi beside `model`, with its incoming blocks and null for each value. */
 LLVMValueRef add_phi_like(struct module *module, LLVMValueRef model, LLVMTypeRef type);
 
-/* Puts a new block on an edge, which must not lead to a landing pad. */
-LLVMBasicBlockRef split_edge(struct module *module, LLVMValueRef terminator, unsigned successor);
+/* Makes the phis of a block take each value from the block that the table has for its old one. */
+void redirect_phis(struct module *module, LLVMBasicBlockRef block, const struct table *new_sources);
+#define REMOVED_EDGE ((LLVMBasicBlockRef)(uintptr_t)1)
+
+void split_normal_edge(struct module *module, LLVMValueRef invoke);
+
+/* Where names are kept, gives a value another's with a suffix. With none, the other loses it. */
+void name_after(struct module *module, LLVMValueRef value, LLVMValueRef model, const char *suffix);
 
 /* Moves the instruction and all after it to a new block, which it returns. The old block is left
  * without a terminator, and the builder at its end. Many splits of one block go last to first. */
@@ -54,6 +60,11 @@ LLVMValueRef build_offset(struct module *module, LLVMValueRef pointer, LLVMValue
 /* A scalar in every lane of a vector shaped like `shape`. Any other value is returned as it is. */
 LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef shape);
 
+LLVMValueRef declare_function(struct module *module, const char *name, LLVMTypeRef signature);
+
+/* Calls a function that the module supplies for its collector, to be inlined later. */
+LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments, unsigned count);
+
 /* Calls a function that cannot collect or unwind, and declares it if need be. */
 LLVMValueRef build_leaf_call(struct module *module, const char *name, LLVMTypeRef result,
                              LLVMValueRef *arguments, unsigned count);
@@ -61,6 +72,11 @@ LLVMValueRef build_leaf_call(struct module *module, const char *name, LLVMTypeRe
 /* Calls one of our markers, which is declared once for each signature. */
 LLVMValueRef build_marker(struct module *module, enum known marker, LLVMTypeRef result,
                           LLVMValueRef *arguments, unsigned count);
+
+/* An intrinsic that is overloaded on one type. */
+LLVMValueRef declare_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef type);
+
+LLVMDIBuilderRef debug_builder(struct module *module);
 
 /* Calls an intrinsic, given the types on which it is overloaded. */
 LLVMValueRef build_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef *types,

@@ -74,3 +74,16 @@ void refuse_natively(struct module *module, LLVMValueRef place, const char *what
   module->lacks_native_support = !module->error_count;
   refuse(module, place, "the native back end does not support %s", what);
 }
+
+const char *spelling_of(struct module *module, LLVMValueRef value) {
+  if (*name_of(value) && !LLVMIsConstant(value))
+    return arena_format(&module->arena, "%%%s", name_of(value));
+  char *text = adopt_message(module, LLVMPrintValueToString(value));
+  if (LLVMIsConstant(value))
+    return LLVMIsAGlobalValue(value) ? arena_format(&module->arena, "@%s", name_of(value)) : text;
+  if (LLVMIsAArgument(value))
+    return strrchr(text, '%');
+  text += strspn(text, " ");
+  text[strcspn(text, " ")] = '\0';
+  return text;
+}

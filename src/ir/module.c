@@ -3,7 +3,7 @@
 
 #include "src/ir/types.h"
 
-#include <llvm-c/Analysis.h>
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
@@ -39,7 +39,7 @@ void module_open(struct module *module, const char *name,
       .markers.arena = &module->arena,
       .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
-      .errors.arena = &module->arena,
+      .recursive_functions.arena = &module->arena, .errors.arena = &module->arena, .notes.arena = &module->arena,
   };
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, module);
 }
@@ -47,7 +47,9 @@ void module_open(struct module *module, const char *name,
 void module_close(struct module *module) {
   if (module->machine)
     LLVMDisposeTargetMachine(module->machine);
-  LLVMDisposeBuilder(module->builder);
+  if (module->debug_builder)
+ LLVMDisposeDIBuilder(module->debug_builder);
+ LLVMDisposeBuilder(module->builder);
   LLVMContextDispose(module->context);
   arena_free(&module->scratch);
   arena_free(&module->arena);
@@ -71,11 +73,6 @@ void module_read(struct module *module, const void *input, size_t size) {
     module->error_count++;
   }
   stop_if_reported(module);
-
-  failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
-  const char *faults = adopt_message(module, message);
-  if (failed)
-    refuse(module, NULL, "the module is not valid LLVM IR:\n%s", faults);
 }
 
 void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline) {

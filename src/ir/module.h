@@ -22,6 +22,7 @@ struct module {
   LLVMContextRef context;
   LLVMModuleRef ir;
   LLVMBuilderRef builder;
+ LLVMDIBuilderRef debug_builder; /* once needed */
   LLVMTargetMachineRef machine;
   LLVMTargetDataRef layout;
   LLVMTypeRef nothing, i1, i8, i32, i64, pointer, reference;
@@ -31,10 +32,12 @@ struct module {
 
   bool keeps_names;    /* of local values, which only errors and IR output show */
   bool is_managed;     /* some function is */
-  uint32_t unit_flags; /* enum sp_unit_flag */
-  struct table known_functions, markers, aggregates_with_references, protected_functions;
+  bool is_prepared;    /* `prepare_function` has already run on all of them */
+ bool asks_for_bases;
+ uint32_t unit_flags; /* enum sp_unit_flag */
+  struct table known_functions, markers, aggregates_with_references, protected_functions, recursive_functions;
 
-  struct bytes errors;
+  struct bytes errors, notes;
   unsigned error_count;
   bool refused, lacks_native_support;
   jmp_buf escape; /* where `refuse` and exhausted arenas go */
@@ -43,10 +46,13 @@ struct module {
 void module_open(struct module *module, const char *name, const struct stillpoint_options *options);
 void module_close(struct module *module);
 
-/* Parses text or bitcode and verifies it. */
+/* Any thread may call this, any number of times. */
+void register_llvm_targets(void);
+
+/* Parses text or bitcode. */
 void module_read(struct module *module, const void *input, size_t size);
 
-/* Settles the target, the data layout, the tagging scheme and which functions are managed. */
+/* Verifies the module, and settles the target, the data layout, the tagging scheme and which functions are managed. */
 void module_configure(struct module *module);
 
 /* Runs LLVM's passes, named as for `opt -passes=`, on one function or, if that is null, on all. */
@@ -59,9 +65,16 @@ static inline bool uses_builtin_collector(const struct module *module) {
   return module->options->collector == STILLPOINT_COLLECTOR_BUILTIN;
 }
 
+static inline bool writes_explicit_ir(const struct module *module) {
+  return module->options->output == STILLPOINT_EXPLICIT_BITCODE || module->options->output == STILLPOINT_EXPLICIT_TEXT;
+}
+
 static inline bool writes_version_3(const struct module *module) {
   return module->options->stackmap == STILLPOINT_STACKMAP_LLVM;
 }
+
+/* Whether the target's triple contains the text. */
+bool targets(const struct module *module, const char *part);
 
 /* Records an error at an instruction, argument, function or global (or null, for the module) and
  * goes on, so that one run shows every fault. */
@@ -77,6 +90,9 @@ _Noreturn void refuse_natively(struct module *module, LLVMValueRef place, const 
 
 /* Ends the compilation if anything has been reported. */
 void stop_if_reported(struct module *module);
+
+/* An argument, instruction or constant as an operand: "%name". */
+const char *spelling_of(struct module *module, LLVMValueRef value);
 
 /* Moves a string that LLVM allocated into the module's arena. */
 char *adopt_message(struct module *module, char *message);

@@ -10,7 +10,7 @@ static bool may_be_old(struct module *module, LLVMValueRef address, LLVMValueRef
   return !target.type && target.object != fresh;
 }
 
-static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh) {
+static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh, LLVMValueRef own_barrier) {
   LLVMValueRef value = stored_value(store);
   LLVMTypeRef type = LLVMTypeOf(value);
   LLVMValueRef address = LLVMGetOperand(store, address_operand(store));
@@ -24,7 +24,11 @@ static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef
     LLVMValueRef one = is_vector(type) ? LLVMBuildExtractElement(module->builder, value,
                                                                  constant_i64(module, lane), "")
                                        : value;
-    build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(slot, one));
+    if (own_barrier)
+      build_hook(module, own_barrier, VALUES(LLVMBuildPointerCast(module->builder, slot, module->reference, ""),
+                                             LLVMBuildPointerCast(module->builder, one, module->reference, "")));
+    else
+      build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(slot, one));
   }
 }
 
@@ -40,11 +44,16 @@ static bool may_copy_references(struct module *module, LLVMValueRef copy) {
 static void follow_copy(struct module *module, LLVMValueRef copy, LLVMValueRef fresh) {
   if (!may_be_old(module, LLVMGetOperand(copy, 0), fresh) || !may_copy_references(module, copy))
     return;
+  if (!uses_builtin_collector(module) && !LLVMGetNamedFunction(module->ir, OWN_RANGE_BARRIER))
+    refuse(module, copy, "this copy may move references, so a module with its own write barrier must also declare @" OWN_RANGE_BARRIER "(ptr addrspace(1), i64)");
   build_after(module, copy);
   LLVMValueRef size =
       LLVMBuildIntCast2(module->builder, LLVMGetOperand(copy, 2), module->i64, false, "");
-  build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing,
-                  VALUES(LLVMGetOperand(copy, 0), size));
+  if (uses_builtin_collector(module))
+    build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing, VALUES(LLVMGetOperand(copy, 0), size));
+  else
+    build_leaf_call(module, OWN_RANGE_BARRIER, module->nothing,
+                    VALUES(LLVMBuildPointerCast(module->builder, LLVMGetOperand(copy, 0), module->reference, ""), size));
 }
 
 /* Foreign code that was given an object's bytes may have moved its references about, as qsort does.
@@ -63,9 +72,9 @@ static void follow_foreign_call(struct module *module, LLVMValueRef call) {
 }
 
 /* Returns the fresh object after the instruction. */
-static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVMValueRef fresh) {
+static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVMValueRef fresh, LLVMValueRef own_barrier) {
   if (stored_value(instruction))
-    follow_store(module, instruction, fresh);
+    follow_store(module, instruction, fresh, own_barrier);
   if (!is_call(instruction))
     return fresh;
   enum known known = known_callee(module, instruction);
@@ -78,7 +87,7 @@ static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVM
   return is_small_allocation(module, instruction) ? instruction : NULL;
 }
 
-void place_barriers(struct module *module, LLVMValueRef function) {
+void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier) {
   struct flow flow = flow_of(module, function);
   const struct adjacency *predecessors = &flow.graph.predecessors;
   LLVMValueRef *fresh_at_end = NEW(&module->scratch, LLVMValueRef, flow.graph.count);
@@ -89,7 +98,7 @@ void place_barriers(struct module *module, LLVMValueRef function) {
       if (fresh_at_end[predecessors->node[k]] != fresh)
         fresh = NULL;
     EACH_INSTRUCTION (instruction, flow.blocks[block])
-      fresh = follow(module, instruction, fresh);
+      fresh = follow(module, instruction, fresh, own_barrier);
     fresh_at_end[block] = fresh;
   }
 }

@@ -9,7 +9,7 @@
 
 #include "src/passes/passes.h"
 
-#include <string.h>
+
 
 /* Bounds the searches for a lane's origin and for an equal base. Giving up costs an instruction. */
 enum { LONGEST_SEARCH = 64, MOST_CANDIDATES = 8 };
@@ -165,13 +165,16 @@ static struct graph build_derivations(struct inference *state) {
   struct arena *arena = &state->module->scratch;
   struct graph inputs = graph_build(arena, state->nodes.count, &state->arcs);
   EACH (node, state->nodes)
-    node->can_move =
-        node->value && node->role == SOURCE && !is_evident_immediate(state->module, node->value);
+    if (node->value && node->role == SOURCE) {
+      node->can_move = !is_evident_immediate(state->module, node->value);
+      /* Another collector expects a base to be null or an object. */
+      node->derived = !uses_builtin_collector(state->module) && LLVMIsConstant(node->value) && !LLVMIsNull(node->value) && !LLVMIsUndef(node->value);
+    }
   spread(state, &inputs, offsetof(struct node, derived));
   spread(state, &inputs, offsetof(struct node, can_move));
   arc_array arcs = {0};
   for (uint32_t node = 1; node < state->nodes.count; node++)
-    if (!state->nodes.at[node].derived || state->nodes.at[node].role == RESHAPE)
+    if (!state->nodes.at[node].derived || state->nodes.at[node].role == RESHAPE || state->nodes.at[node].role == SOURCE)
       PUSH(arena, arcs, {0, node});
   EACH (arc, state->arcs)
     if (state->nodes.at[arc->to].derived && state->nodes.at[arc->to].role != RESHAPE)
@@ -197,10 +200,7 @@ static LLVMValueRef add_base(struct inference *state, LLVMValueRef value) {
   } else {
     base = build_clone(module, value);
   }
-  if (*name_of(value)) {
-    const char *name = arena_format(&module->scratch, "%s.base", name_of(value));
-    LLVMSetValueName2(base, name, strlen(name));
-  }
+  name_after(module, base, value, ".base");
   PUSH(&module->scratch, state->result.added, base);
   return base;
 }
@@ -266,7 +266,7 @@ static bool are_equal(LLVMValueRef a, LLVMValueRef b) {
 }
 
 /* Hashes what equal merges must share: operands that are not themselves merges. */
-static uintptr_t signature_of(LLVMValueRef merge) {
+static uintptr_t hash_of(LLVMValueRef merge) {
   uint64_t hash = LLVMIsAPHINode(merge) ? (uintptr_t)LLVMGetInstructionParent(merge) : 0;
   for (int i = 0; i < LLVMGetNumOperands(merge); i++) {
     LLVMValueRef operand = LLVMGetOperand(merge, i);
@@ -294,7 +294,7 @@ struct sharing {
 };
 
 static void share_or_offer(struct inference *state, struct sharing *sharing, LLVMValueRef merge) {
-  uintptr_t *list = table_cell(&sharing->candidates, signature_of(merge));
+  uintptr_t *list = table_cell(&sharing->candidates, hash_of(merge));
   struct candidate *candidate = table_get(&sharing->is_added, merge) ? (void *)*list : NULL;
   for (unsigned tried = 0; candidate && tried < MOST_CANDIDATES;
        tried++, candidate = candidate->next)
@@ -359,4 +359,29 @@ struct bases find_bases(struct module *module, const struct flow *flow) {
       table_add(&state.result.unmoving, node->value);
   }
   return state.result;
+}
+
+void erase_unused_bases(struct module *module, const struct bases *bases) {
+  struct table is_unused = {.arena = &module->scratch};
+  value_array needed = {0}, unused = {0};
+  EACH (base, bases->added)
+    table_add(&is_unused, *base);
+  EACH (base, bases->added)
+    EACH_USE (use, *base)
+      if (!table_get(&is_unused, LLVMGetUser(use))) {
+        PUSH(&module->scratch, needed, *base);
+        break;
+      }
+  while (needed.count) {
+    LLVMValueRef base = POP(needed);
+    if (!table_get(&is_unused, base))
+      continue;
+    table_set(&is_unused, base, NULL);
+    for (int i = 0; i < LLVMGetNumOperands(base); i++)
+      PUSH(&module->scratch, needed, LLVMGetOperand(base, i));
+  }
+  EACH (base, bases->added)
+    if (table_get(&is_unused, *base))
+      PUSH(&module->scratch, unused, *base);
+  erase_all(&unused);
 }

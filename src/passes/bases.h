@@ -26,6 +26,9 @@ static inline bool can_move(const struct bases *bases, LLVMValueRef value) {
   return !LLVMIsConstant(base) && !table_get(&bases->unmoving, base);
 }
 
+/* Erases the new instructions that nothing needs but one another. */
+void erase_unused_bases(struct module *module, const struct bases *bases);
+
 /* Reports derived pointers that leave the function in a form that the collector cannot follow, and
  * notes in the unit's flags those that it can. */
 void check_escapes(struct module *module, const struct flow *flow, const struct bases *bases);

@@ -108,14 +108,21 @@ static void check_cast(struct escapes *state, LLVMValueRef cast) {
     module->unit_flags |= SP_UNIT_INTERIOR;
 }
 
+/* A callee that neither collects nor keeps the pointer may get any. */
+static bool is_only_borrowed(struct module *module, LLVMValueRef call, unsigned argument) {
+  LLVMAttributeRef captures = find_attribute(call, argument + 1, "captures");
+  return captures && !LLVMGetEnumAttributeValue(captures) && !is_safepoint(module, call);
+}
+
 static void check_call(struct escapes *state, LLVMValueRef call) {
   enum known known = known_callee(state->module, call);
-  if (known == KNOWN_LIBRARY_LEAF || known == KNOWN_LIBRARY_REENTER) {
+  if (is_library_function(known)) {
     if (is_reference(LLVMTypeOf(call)) && LLVMGetFirstUse(call))
       state->module->unit_flags |= SP_UNIT_INTERIOR;
   } else if (known == KNOWN_NOTHING) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-      escape(state, call, LLVMGetOperand(call, i));
+      if (is_derived(state, LLVMGetOperand(call, i)) && !is_only_borrowed(state->module, call, i))
+        escape(state, call, LLVMGetOperand(call, i));
   }
 }
 

@@ -9,6 +9,11 @@
 #include "src/ir/types.h"
 #include "src/passes/bases.h"
 
+/* What a module may supply for a collector of its own. */
+#define OWN_POLL "gc.safepoint_poll"
+#define OWN_BARRIER "gc.write_barrier"
+#define OWN_RANGE_BARRIER "gc.write_barrier_range"
+
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
 void prepare_module(struct module *module);
@@ -20,7 +25,26 @@ void prepare_function(struct module *module, LLVMValueRef function);
 /* The last step before a back end takes over: finds the control flow and the bases. */
 struct bases finish_function(struct module *module, LLVMValueRef function, struct flow *flow);
 
-/* Ensures: an unreachable block has only a terminator; an invoke's result has a block to itself; no
+/* Reports uses of unrelocated values in the functions that have explicit statepoints.
+ * Ensures: each of those is a plain call that is sure to be a safepoint, and no call beside them is. */
+void fold_statepoints(struct module *module);
+void check_stale_uses(struct module *module, LLVMValueRef function);
+bool is_statepoint(struct module *module, LLVMValueRef value);
+
+/* Ensures: LLVM's other intrinsics for collectors are plain calls, or markers that ask for a base. */
+void lower_gc_intrinsics(struct module *module);
+/* Answers those markers, and returns whether there were any; the bases must then be found again. */
+bool resolve_bases(struct module *module, const struct flow *flow, const struct bases *bases);
+
+/* `own_poll` is the module's, or null for the built-in collector's, which needs `find_recursion`. */
+void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_poll);
+void find_recursion(struct module *module);
+
+/* Requires: `widen_pointers`. Ensures: no thread holds up a collection while it waits. */
+void wrap_blocking_calls(struct module *module, LLVMValueRef function);
+void redirect_thread_creation(struct module *module);
+
+/* Ensures: no block is unreachable; an invoke's result has a block to itself; no
  * getelementptr of a reference adds nothing. */
 void tidy_function(struct module *module, LLVMValueRef function);
 
@@ -38,6 +62,8 @@ void clear_allocas(struct module *module, LLVMValueRef function);
 
 /* Ensures: the references in stack memory are in static allocas or on the frame's run list. */
 void root_stack_memory(struct module *module, LLVMValueRef function);
+/* Whether a map can name the alloca, so that it is not on that list. */
+bool has_place_in_frame(LLVMValueRef alloca);
 
 /* Ensures: a struct or array that holds references is taken apart where it is made, and put
  * together where it is used, so none is live at a safepoint. */
@@ -59,7 +85,8 @@ bool trace_addresses(struct module *module, LLVMValueRef function);
 /* Reports references that are kept in memory which no map or header describes as holding them. */
 void check_memory(struct module *module, LLVMValueRef function, bool as_written);
 
-void place_barriers(struct module *module, LLVMValueRef function);
+/* `own_barrier` is the module's, or null for the built-in collector's. */
+void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);
 
 /* Adds the unit's note and its table of global roots to the module, after all its functions. */
 void describe_unit(struct module *module);

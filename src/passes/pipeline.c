@@ -1,12 +1,12 @@
 /* The order of the passes. */
+#include "abi/unit.h"
 #include "src/passes/passes.h"
 
 /* Whether an alloca's own uses already show that its address is passed on. */
 static bool evidently_escapes(struct module *module, LLVMValueRef alloca) {
   EACH_USE (use, alloca) {
     LLVMValueRef user = LLVMGetUser(use);
-    if (is_call(user) && is_external(known_callee(module, user)) &&
-        !is_copy(user, known_callee(module, user)))
+    if (is_call(user) && is_external(known_callee(module, user)) && !is_copy(user, known_callee(module, user)))
       return true;
   }
   return false;
@@ -36,8 +36,13 @@ static void promote_allocas(struct module *module) {
   enum { COST_OF_STARTING = 8 };
   value_array promotable = {0};
   uint32_t count = 0;
+ bool spares_some = false;
   EACH_FUNCTION (function, module) {
     if (LLVMIsDeclaration(function))
+      continue;
+    /* A rewriter leaves other functions as they are. */
+    spares_some |= !is_managed(function) && writes_explicit_ir(module);
+    if (!is_managed(function) && writes_explicit_ir(module))
       continue;
     count++;
     if (is_managed(function) || !module->options->optimization)
@@ -45,7 +50,7 @@ static void promote_allocas(struct module *module) {
     if (may_promote_allocas(module, function))
       PUSH(&module->arena, promotable, function);
   }
-  bool all_at_once = module->options->optimization || promotable.count * COST_OF_STARTING > count;
+  bool all_at_once = module->options->optimization || (promotable.count * COST_OF_STARTING > count && !spares_some);
   EACH_FUNCTION (function, module)
     if (is_managed_definition(function) && (all_at_once || may_promote_allocas(module, function))) {
       protect_memory(module, function);
@@ -90,11 +95,7 @@ static void describe_allocators(struct module *module) {
   }
 }
 
-void prepare_module(struct module *module) {
-  promote_allocas(module);
-  unsigned level = module->options->optimization;
-  if (!level)
-    return;
+static void optimize(struct module *module) {
   EACH_FUNCTION (function, module)
     if (is_managed_definition(function)) {
       make_references_visible(module, function);
@@ -103,39 +104,118 @@ void prepare_module(struct module *module) {
     }
   stop_if_reported(module);
   describe_allocators(module);
-  module_run_passes(module, NULL, arena_format(&module->arena, "default<O%u>", level));
+  module_run_passes(module, NULL, arena_format(&module->arena, "default<O%u>", module->options->optimization));
 }
 
-/* Without the optimizer, all that can wait is done here, while the function is in the cache. */
-void prepare_function(struct module *module, LLVMValueRef function) {
-  if (!is_managed(function)) {
-    tidy_function(module, function);
-    return;
+static LLVMValueRef find_hook(struct module *module, const char *name, unsigned references) {
+  LLVMValueRef hook = LLVMGetNamedFunction(module->ir, name);
+  LLVMTypeRef parameters[] = {module->reference, module->reference};
+  if (hook && (LLVMIsDeclaration(hook) || LLVMGlobalGetValueType(hook) != LLVMFunctionType(module->nothing, parameters, references, false)))
+    refuse(module, hook, "this function must have a body, return void and take %s", references ? "two pointers in addrspace(1)" : "nothing");
+  return hook;
+}
+
+static LLVMValueRef own_poll(struct module *module) {
+  if (module->options->polls != STILLPOINT_POLLS_OF_MODULE)
+    return NULL;
+  LLVMValueRef poll = find_hook(module, OWN_POLL, 0);
+  if (!poll)
+    refuse(module, NULL, "polls were asked for, but the module does not define @" OWN_POLL);
+  return poll;
+}
+
+static LLVMValueRef own_barrier(struct module *module) {
+  return uses_builtin_collector(module) ? NULL : find_hook(module, OWN_BARRIER, 2);
+}
+
+static bool has_builtin_polls(const struct module *module) {
+  return module->is_managed && uses_builtin_collector(module) && module->options->polls == STILLPOINT_POLLS_OF_COLLECTOR;
+}
+
+/* The optimizer would delete a hook that nothing calls yet. */
+static void set_hook_linkage(LLVMValueRef hooks[2], LLVMLinkage linkages[2]) {
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMLinkage old = hooks[i] ? LLVMGetLinkage(hooks[i]) : LLVMExternalLinkage;
+    if (hooks[i])
+      LLVMSetLinkage(hooks[i], linkages[i]);
+    linkages[i] = old;
   }
-  if (module->options->optimization) {
-    tidy_function(module, function);
-    unprotect(module, function);
+}
+
+void prepare_module(struct module *module) {
+  LLVMValueRef hooks[] = {own_poll(module), own_barrier(module)};
+  LLVMLinkage linkages[] = {LLVMExternalLinkage, LLVMExternalLinkage};
+  set_hook_linkage(hooks, linkages);
+  fold_statepoints(module);
+  lower_gc_intrinsics(module);
+  promote_allocas(module);
+  if (module->options->optimization)
+    optimize(module);
+  set_hook_linkage(hooks, linkages);
+  if (module->is_managed && uses_builtin_collector(module))
+    redirect_thread_creation(module);
+  if (has_builtin_polls(module)) {
+    module->unit_flags |= SP_UNIT_POLLS;
+    find_recursion(module);
+  }
+  if (!hooks[0] && !hooks[1])
+    return;
+  EACH_FUNCTION (function, module)
+    if (is_managed_definition(function)) {
+      prepare_function(module, function);
+      arena_reset(&module->scratch);
+    }
+  module_run_passes(module, NULL, "always-inline");
+  module->is_prepared = true;
+}
+
+static void make_safe(struct module *module, LLVMValueRef function) {
+  LLVMValueRef poll = own_poll(module), barrier = own_barrier(module);
+  bool is_hook = function == poll || function == barrier, is_optimized = module->options->optimization;
+  (is_optimized || table_get(&module->protected_functions, function) ? tidy_function : protect_memory)(module, function);
+  /* Polls come first, so that none falls between an address and its use. */
+  if (!is_hook && (poll || has_builtin_polls(module)))
+    place_polls(module, function, poll);
+  if (!is_optimized)
+    make_references_visible(module, function);
+  unprotect(module, function);
+  if (is_optimized) {
     flatten_aggregates(module, function);
     widen_pointers(module, function, false);
     check_memory(module, function, false);
     clear_allocas(module, function);
-  } else {
-    (table_get(&module->protected_functions, function) ? tidy_function : protect_memory)(module,
-                                                                                         function);
-    make_references_visible(module, function);
-    unprotect(module, function);
   }
   root_stack_memory(module, function);
   if (uses_builtin_collector(module))
-    place_barriers(module, function);
+    wrap_blocking_calls(module, function);
+  if (!is_hook && (barrier || uses_builtin_collector(module)))
+    place_barriers(module, function, barrier);
+}
+
+/* Without the optimizer, all that can wait is done here, while the function is in the cache. */
+void prepare_function(struct module *module, LLVMValueRef function) {
+  (is_managed(function) && !module->is_prepared ? make_safe : tidy_function)(module, function);
+}
+
+static void print_bases(struct module *module, const struct flow *flow, const struct bases *bases) {
+  value_array instructions = instructions_in_order(module, flow);
+  put_text(&module->notes, "bases in @%s:\n", name_of(function_of(instructions.at[0])));
+  EACH (value, instructions)
+    if (base_of(bases, *value) != *value)
+      put_text(&module->notes, "  derived %s base %s\n", spelling_of(module, *value), spelling_of(module, base_of(bases, *value)));
 }
 
 struct bases finish_function(struct module *module, LLVMValueRef function, struct flow *flow) {
   *flow = flow_of(module, function);
-  struct bases bases = {0};
-  if (is_managed(function)) {
+  if (!is_managed(function))
+    return (struct bases){0};
+  struct bases bases = find_bases(module, flow);
+  if (resolve_bases(module, flow, &bases)) {
+    erase_unused_bases(module, &bases);
     bases = find_bases(module, flow);
-    check_escapes(module, flow, &bases);
   }
+  check_escapes(module, flow, &bases);
+  if (module->options->print_bases)
+    print_bases(module, flow, &bases);
   return bases;
 }

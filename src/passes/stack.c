@@ -10,6 +10,10 @@ static bool is_root_alloca(struct module *module, LLVMValueRef value) {
   return LLVMIsAAllocaInst(value) && holds_references(module, LLVMGetAllocatedType(value));
 }
 
+bool has_place_in_frame(LLVMValueRef alloca) {
+  return is_static_alloca(alloca) && LLVMGetAlignment(alloca) <= FRAME_ALIGNMENT;
+}
+
 static LLVMValueRef build_count(struct module *module, LLVMValueRef alloca) {
   return LLVMBuildIntCast2(module->builder, LLVMGetOperand(alloca, 0), module->i64, false, "");
 }
@@ -142,7 +146,7 @@ void root_stack_memory(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block)
       if (is_root_alloca(module, instruction) &&
-          (!is_static_alloca(instruction) || LLVMGetAlignment(instruction) > FRAME_ALIGNMENT))
+          !has_place_in_frame(instruction))
         PUSH(&module->scratch, unplaced, instruction);
   if (!unplaced.count)
     return;

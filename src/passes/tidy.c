@@ -1,18 +1,28 @@
 /* Removes the shapes of IR that every later pass would otherwise have to allow for. */
 #include "src/passes/passes.h"
 
-/* Unreachable code may use a value to define itself, which no analysis expects. The terminator
- * stays, so that the phis in reachable blocks stay valid. */
-static void empty_block(struct module *module, LLVMBasicBlockRef block) {
-  value_array dead = {0};
-  EACH_INSTRUCTION (instruction, block)
-    if (!LLVMIsATerminatorInst(instruction) && !LLVMIsALandingPadInst(instruction) &&
-        LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMTokenTypeKind)
-      PUSH(&module->scratch, dead, instruction);
-  erase_all(&dead);
-  LLVMValueRef terminator = LLVMGetBasicBlockTerminator(block);
-  if (LLVMGetFirstUse(terminator) && LLVMGetTypeKind(LLVMTypeOf(terminator)) != LLVMTokenTypeKind)
-    LLVMReplaceAllUsesWith(terminator, LLVMGetPoison(LLVMTypeOf(terminator)));
+/* Unreachable code may use a value to define itself, which no analysis expects. */
+static void remove_unreachable_blocks(struct module *module, const struct flow *flow) {
+  struct table removed = {.arena = &module->scratch};
+  value_array instructions = {0};
+  for (uint32_t block = 0; block < flow->graph.count; block++)
+    if (!graph_reaches(&flow->graph, block)) {
+      table_set(&removed, flow->blocks[block], REMOVED_EDGE);
+      EACH_INSTRUCTION (instruction, flow->blocks[block])
+        PUSH(&module->scratch, instructions, instruction);
+    }
+  for (uint32_t i = 0; i < flow->graph.reachable; i++) {
+    uint32_t block = flow->graph.order[i];
+    bool loses_edge = false;
+    for (uint32_t k = flow->graph.predecessors.start[block]; k < flow->graph.predecessors.start[block + 1]; k++)
+      loses_edge |= !graph_reaches(&flow->graph, flow->graph.predecessors.node[k]);
+    if (loses_edge)
+      redirect_phis(module, flow->blocks[block], &removed);
+  }
+  erase_all(&instructions);
+  for (uint32_t block = 0; block < flow->graph.count; block++)
+    if (!graph_reaches(&flow->graph, block))
+      LLVMDeleteBasicBlock(flow->blocks[block]);
 }
 
 static bool adds_nothing(LLVMValueRef gep) {
@@ -27,15 +37,14 @@ static bool adds_nothing(LLVMValueRef gep) {
 static void isolate_result(struct module *module, LLVMValueRef invoke) {
   LLVMBasicBlockRef next = LLVMGetNormalDest(invoke);
   if (!has_one_use(LLVMBasicBlockAsValue(next)) || LLVMIsAPHINode(LLVMGetFirstInstruction(next)))
-    split_edge(module, invoke, 0);
+    split_normal_edge(module, invoke);
 }
 
 void tidy_function(struct module *module, LLVMValueRef function) {
   struct flow flow = flow_of(module, function);
-  for (uint32_t block = 0; block < flow.graph.count; block++)
-    if (!graph_reaches(&flow.graph, block))
-      empty_block(module, flow.blocks[block]);
-  for (uint32_t i = 0; i < flow.graph.reachable; i++) {
+  if (flow.graph.reachable < flow.graph.count)
+    remove_unreachable_blocks(module, &flow);
+  for (uint32_t i = 0; i < flow.graph.reachable && is_managed(function); i++) {
     LLVMBasicBlockRef block = flow.blocks[flow.graph.order[i]];
     EACH_INSTRUCTION (instruction, block)
       if (LLVMGetInstructionOpcode(instruction) == LLVMGetElementPtr && adds_nothing(instruction))

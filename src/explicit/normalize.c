@@ -1,0 +1,111 @@
+/* Gives landing pads and references the forms that relocation needs. */
+#include "src/explicit/explicit.h"
+
+static value_array invokes_into(struct module *module, LLVMBasicBlockRef pad) {
+  value_array invokes = {0};
+  EACH_USE (use, LLVMBasicBlockAsValue(pad))
+    if (LLVMIsAInvokeInst(LLVMGetUser(use)))
+      PUSH(&module->scratch, invokes, LLVMGetUser(use));
+  return invokes;
+}
+
+/* A token cannot pass through a phi, and LLVM cannot resume from one. */
+static LLVMValueRef make_ordinary(struct module *module, LLVMValueRef token) {
+  build_before(module, token);
+  LLVMTypeRef pair = LLVMStructTypeInContext(module->context, TYPES(module->pointer, module->i32), false);
+  LLVMValueRef pad = LLVMBuildLandingPad(module->builder, pair, NULL, LLVMGetNumClauses(token), "");
+  LLVMSetCleanup(pad, LLVMIsCleanup(token));
+  for (unsigned i = 0; i < LLVMGetNumClauses(token); i++)
+    LLVMAddClause(pad, LLVMGetClause(token, i));
+  while (LLVMGetFirstUse(token)) {
+    LLVMValueRef user = LLVMGetUser(LLVMGetFirstUse(token));
+    if (!LLVMIsAResumeInst(user))
+      refuse(module, user, "only resume and gc.relocate may use the token of a landing pad");
+    LLVMSetOperand(user, 0, pad);
+  }
+  LLVMInstructionEraseFromParent(token);
+  return pad;
+}
+
+static void separate(struct module *module, LLVMValueRef pad) {
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(pad);
+  value_array invokes = invokes_into(module, block);
+  if (invokes.count == 1 && LLVMGetFirstInstruction(block) == pad)
+    return;
+  struct table new_sources = {.arena = &module->scratch};
+  build_before(module, pad);
+  LLVMValueRef merged = LLVMGetFirstUse(pad) ? LLVMBuildPhi(module->builder, LLVMTypeOf(pad), "") : NULL;
+  EACH (invoke, invokes) {
+    LLVMBasicBlockRef own = LLVMInsertBasicBlockInContext(module->context, block, "");
+    LLVMPositionBuilderAtEnd(module->builder, own);
+    LLVMValueRef copy = build_clone(module, pad);
+    LLVMBuildBr(module->builder, block);
+    LLVMSetUnwindDest(*invoke, own);
+    table_set(&new_sources, LLVMGetInstructionParent(*invoke), own);
+    if (merged)
+      LLVMAddIncoming(merged, &copy, &own, 1);
+  }
+  if (merged)
+    LLVMReplaceAllUsesWith(pad, merged);
+  LLVMInstructionEraseFromParent(pad);
+  redirect_phis(module, block, &new_sources);
+}
+
+void separate_landing_pads(struct module *module, LLVMValueRef function) {
+  struct table seen = {.arena = &module->scratch};
+  value_array pads = {0};
+  EACH_BLOCK (block, function) {
+    LLVMValueRef invoke = LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(block));
+    if (invoke && !landing_pad_of(invoke))
+      refuse(module, invoke, "Windows funclets are not supported: references cannot be relocated on the edge that unwinds to one");
+    if (invoke && table_add(&seen, landing_pad_of(invoke)))
+      PUSH(&module->scratch, pads, landing_pad_of(invoke));
+  }
+  EACH (pad, pads) {
+    bool is_used_token = LLVMGetTypeKind(LLVMTypeOf(*pad)) == LLVMTokenTypeKind && LLVMGetFirstUse(*pad);
+    separate(module, is_used_token ? make_ordinary(module, *pad) : *pad);
+  }
+}
+
+static LLVMValueRef defined(struct module *module, LLVMValueRef constant) {
+  if (LLVMIsUndef(constant))
+    return LLVMConstNull(LLVMTypeOf(constant));
+  if (!LLVMIsAConstantVector(constant))
+    return constant;
+  unsigned count = lane_count(LLVMTypeOf(constant));
+  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++)
+    lanes[i] = defined(module, LLVMGetAggregateElement(constant, i));
+  return LLVMConstVector(lanes, count);
+}
+
+/* An undefined lane takes the first lane of the first operand. */
+static void define_lanes(struct module *module, LLVMValueRef shuffle) {
+  unsigned count = LLVMGetNumMaskElements(shuffle);
+  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  bool any = false;
+  for (unsigned i = 0; i < count; i++) {
+    any |= LLVMGetMaskValue(shuffle, i) < 0;
+    lanes[i] = LLVMConstInt(module->i32, MAX(LLVMGetMaskValue(shuffle, i), 0), false);
+  }
+  if (!any)
+    return;
+  build_before(module, shuffle);
+  LLVMValueRef whole = LLVMBuildShuffleVector(module->builder, LLVMGetOperand(shuffle, 0), LLVMGetOperand(shuffle, 1),
+                                              LLVMConstVector(lanes, count), "");
+  name_after(module, whole, shuffle, "");
+  replace_instruction(shuffle, whole);
+}
+
+void define_references(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block) {
+      for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++) {
+        LLVMValueRef operand = LLVMGetOperand(instruction, i);
+        if (LLVMIsConstant(operand) && is_traced(LLVMTypeOf(operand)) && defined(module, operand) != operand)
+          LLVMSetOperand(instruction, i, defined(module, operand));
+      }
+      if (LLVMIsAShuffleVectorInst(instruction) && is_traced(LLVMTypeOf(instruction)))
+        define_lanes(module, instruction);
+    }
+}

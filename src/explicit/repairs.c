@@ -1,0 +1,233 @@
+/* LLVM's code generator lowers a statepoint apart from other calls, and gets several kinds wrong. Each
+ * is rewritten here into a kind that it gets right, with the same effect. */
+#include "src/explicit/explicit.h"
+
+#include <string.h>
+
+enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20, ARGUMENT_REGISTERS_OF_AARCH64 = 8 };
+
+struct register_count {
+  unsigned general, scalar, vector; /* the last two are floating-point or vector registers */
+};
+
+static void count_registers(struct module *module, LLVMTypeRef type, struct register_count *count) {
+  leaf_array leaves = leaves_of(module, type);
+  EACH (leaf, leaves) {
+    unsigned bits = bits_of(module, leaf->type);
+    if (is_vector(leaf->type) && lane_count(leaf->type) > 1)
+      count->vector += (bits + 127) / 128;
+    else if (is_integer(lane_type(leaf->type)) || space_of(leaf->type) != NONE)
+      count->general += (bits + 63) / 64;
+    else
+      count->scalar++;
+  }
+}
+
+static bool is_x86(const struct module *module) {
+  return targets(module, "x86_64");
+}
+
+static bool is_aarch64(const struct module *module) {
+  return targets(module, "aarch64") || targets(module, "arm64");
+}
+
+/* Whether LLVM returns the type through a hidden pointer. */
+static bool is_returned_in_memory(struct module *module, LLVMTypeRef type) {
+  struct register_count count = {0};
+  if (type == module->nothing || size_of(module, type) <= 2)
+    return false;
+  count_registers(module, type, &count);
+  if (is_x86(module))
+    return count.general > 3 || count.scalar > 4 || MIN(count.scalar, 2) + count.vector > 4;
+  unsigned most = is_aarch64(module) ? ARGUMENT_REGISTERS_OF_AARCH64 : 2;
+  return count.general > most || count.scalar + count.vector > most;
+}
+
+static LLVMValueRef replace_call(struct module *module, LLVMValueRef call, struct call_parts *parts, LLVMTypeRef result, unsigned first_own) {
+  parts->type = signature_of(module, result, parts->arguments.at, parts->arguments.count);
+  LLVMValueRef repaired = build_call_like(module, call, parts);
+  copy_call_attributes(module, repaired, first_own, call, 0, LLVMGetNumArgOperands(call));
+  return repaired;
+}
+
+static void prepend(struct module *module, value_array *values, LLVMValueRef first) {
+  PUSH(&module->scratch, *values, first);
+  memmove(values->at + 1, values->at, (values->count - 1) * sizeof *values->at);
+  values->at[0] = first;
+}
+
+/* The callee fills the memory just before it returns, so references in it cannot go stale, and it is
+ * no root. */
+static LLVMValueRef return_through_pointer(struct module *module, LLVMValueRef call) {
+  LLVMTypeRef type = LLVMTypeOf(call);
+  struct call_parts parts = parts_of_call(module, call);
+  build_at_entry(module, function_of(call));
+  LLVMValueRef memory = LLVMBuildAlloca(module->builder, LLVMArrayType2(module->i8, size_of(module, type)), "");
+  LLVMSetAlignment(memory, MAX(LLVMPreferredAlignmentOfType(module->layout, type), 16));
+  prepend(module, &parts.arguments, memory);
+  LLVMValueRef repaired = replace_call(module, call, &parts, module->nothing, 1);
+  LLVMAddCallSiteAttribute(repaired, 1, LLVMCreateTypeAttribute(module->context, LLVMGetEnumAttributeKindForName("sret", 4), type));
+  build_after(module, call);
+  replace_instruction(call, LLVMBuildLoad2(module->builder, type, memory, ""));
+  return repaired;
+}
+
+/* A jump that leaves no frame. It sets al to the number of vector registers, and takes the real
+ * callee in r10, as a `nest` argument. */
+static LLVMValueRef variadic_trampoline(struct module *module, unsigned vectors) {
+  const char *name = arena_format(&module->scratch, "stillpoint_variadic_%u", vectors);
+  LLVMValueRef trampoline = LLVMGetNamedFunction(module->ir, name);
+  if (trampoline)
+    return trampoline;
+  LLVMTypeRef signature = LLVMFunctionType(module->nothing, NULL, 0, false);
+  trampoline = LLVMAddFunction(module->ir, name, signature);
+  LLVMSetLinkage(trampoline, LLVMInternalLinkage);
+  add_attribute(module, trampoline, ON_FUNCTION, "naked", 0);
+  add_attribute(module, trampoline, ON_FUNCTION, "noinline", 0);
+  LLVMPositionBuilderAtEnd(module->builder, LLVMAppendBasicBlockInContext(module->context, trampoline, ""));
+  LLVMSetCurrentDebugLocation2(module->builder, NULL);
+  const char *text = arena_format(&module->scratch, "movb $$%u, %%al\n\tjmpq *%%r10", vectors);
+  LLVMBuildCall2(module->builder, signature,
+                 LLVMGetInlineAsm(signature, text, strlen(text), "", 0, true, false, LLVMInlineAsmDialectATT, false), NULL, 0, "");
+  LLVMBuildUnreachable(module->builder);
+  return trampoline;
+}
+
+/* On Apple's AArch64, each unnamed argument takes a word of the stack. So the named ones are padded
+ * until the registers are used up, and the others become words. */
+static void move_to_stack(struct module *module, LLVMValueRef call, struct call_parts *parts, unsigned named) {
+  struct register_count count = {0};
+  value_array arguments = {0};
+  build_before(module, call);
+  for (unsigned i = 0; i < parts->arguments.count; i++) {
+    LLVMValueRef value = parts->arguments.at[i];
+    LLVMTypeRef type = LLVMTypeOf(value);
+    if (i < named)
+      count_registers(module, type, &count);
+    else if (is_aggregate(type) || size_of(module, type) > 8)
+      refuse(module, call, "an unnamed argument of more than 8 bytes is not supported at a safepoint on this target");
+    for (; i == named && count.general < ARGUMENT_REGISTERS_OF_AARCH64; count.general++)
+      PUSH(&module->scratch, arguments, LLVMGetPoison(module->i64));
+    if (i >= named && space_of(type) == NONE)
+      value = LLVMBuildZExtOrBitCast(module->builder,
+                                     LLVMBuildBitCast(module->builder, value, LLVMIntTypeInContext(module->context, bits_of(module, type)), ""), module->i64, "");
+    PUSH(&module->scratch, arguments, value);
+  }
+  parts->arguments = arguments;
+}
+
+/* The call loses its variadic type, so what that pinned must now be seen to be pinned. */
+static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
+  struct call_parts parts = parts_of_call(module, call);
+  unsigned named = LLVMCountParamTypes(parts.type);
+  struct register_count all = {0};
+  build_before(module, call);
+  for (unsigned i = 0; i < parts.arguments.count; i++) {
+    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), &all);
+    if (pinned_by_argument(module, call, i) == parts.arguments.at[i])
+      parts.arguments.at[i] = LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");
+  }
+  bool is_system_v = is_x86(module) && !targets(module, "windows"), is_apple = is_aarch64(module) && targets(module, "apple");
+  if (is_system_v) {
+    PUSH(&module->scratch, parts.arguments, parts.callee);
+    parts.callee = variadic_trampoline(module, MIN(all.scalar + all.vector, 8));
+  } else if (is_apple) {
+    move_to_stack(module, call, &parts, named);
+  } else if (all.scalar + all.vector && !(is_aarch64(module) && targets(module, "linux"))) {
+    refuse(module, call, "a variadic call with floating-point arguments is not supported at a safepoint on this target");
+  }
+  parts.type = signature_of(module, LLVMTypeOf(call), parts.arguments.at, parts.arguments.count);
+  LLVMValueRef repaired = build_call_like(module, call, &parts);
+  copy_call_attributes(module, repaired, 0, call, 0, is_apple ? named : LLVMGetNumArgOperands(call));
+  copy_value_attributes(repaired, LLVMAttributeReturnIndex, call, LLVMAttributeReturnIndex);
+  if (is_system_v)
+    add_attribute(module, repaired, parts.arguments.count, "nest", 0);
+  LLVMReplaceAllUsesWith(call, repaired);
+  LLVMInstructionEraseFromParent(call);
+  return repaired;
+}
+
+static bool is_in_tail_position(LLVMValueRef call) {
+  LLVMValueRef next = LLVMGetNextInstruction(call);
+  return LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindTail && LLVMIsAReturnInst(next) &&
+         (!LLVMGetNumOperands(next) || LLVMGetOperand(next, 0) == call);
+}
+
+/* A frame that is gone during the call needs no record, and a statepoint would keep it. */
+static bool leaves_function(LLVMValueRef call) {
+  unsigned convention = LLVMGetInstructionCallConv(call);
+  return is_guaranteed_tail_call(call) ||
+         (is_in_tail_position(call) && convention == LLVMGetFunctionCallConv(function_of(call)) &&
+          (convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION));
+}
+
+static bool is_plain_to_pass(struct module *module, LLVMValueRef holder, LLVMValueRef call, unsigned index) {
+  static const char *const special[] = {"zeroext", "signext", "inreg", "byval", "sret", "nest", "swiftself", "swiftasync", "swifterror"};
+  for (size_t i = 0; i < COUNT_OF(special) && has_attributes(holder, index); i++)
+    if (find_attribute(holder, index, special[i]))
+      return false;
+  return !index || !pinned_by_argument(module, call, index - 1);
+}
+
+/* Only musttail is sure to become a jump, and it needs the caller's own signature. */
+static bool can_guarantee_tail_call(struct module *module, LLVMValueRef call) {
+  LLVMValueRef function = function_of(call);
+  LLVMTypeRef signature = LLVMGetCalledFunctionType(call);
+  bool can = is_in_tail_position(call) && signature == LLVMGlobalGetValueType(function) && !LLVMIsFunctionVarArg(signature) &&
+             LLVMGetInstructionCallConv(call) == LLVMGetFunctionCallConv(function) && !LLVMGetNumOperandBundles(call) &&
+             !is_allocation(module, call) && !string_attribute(module, call, "statepoint-id") &&
+             !string_attribute(module, call, "statepoint-num-patch-bytes") && !is_returned_in_memory(module, LLVMTypeOf(call));
+  for (unsigned i = 0; can && i <= LLVMCountParamTypes(signature); i++)
+    can = is_plain_to_pass(module, call, call, i) && is_plain_to_pass(module, function, call, i);
+  return can;
+}
+
+static void repair(struct module *module, LLVMValueRef call, bool for_our_code_generator) {
+  if (for_our_code_generator && can_guarantee_tail_call(module, call))
+    LLVMSetTailCallKind(call, LLVMTailCallKindMustTail);
+  if (leaves_function(call)) {
+    add_string_attribute(module, call, "gc-leaf-function", "");
+    return;
+  }
+  if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
+    call = call_as_if_fixed(module, call);
+  if (is_returned_in_memory(module, LLVMTypeOf(call)))
+    call = return_through_pointer(module, call);
+  /* It would call the first field of the struct, whichever was extracted. */
+  if (LLVMIsAExtractValueInst(LLVMGetCalledValue(call))) {
+    LLVMValueRef callee = LLVMGetCalledValue(call);
+    LLVMTypeRef signature = signature_of(module, LLVMTypeOf(callee), &callee, 1);
+    build_before(module, call);
+    LLVMValueRef identity = LLVMGetInlineAsm(signature, "", 0, "=r,0", strlen("=r,0"), false, false, LLVMInlineAsmDialectATT, false);
+    LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, LLVMBuildCall2(module->builder, signature, identity, &callee, 1, ""));
+  }
+}
+
+/* longjmp restores the registers of the callers as they were at setjmp. If this function saves them all,
+ * its return restores them again from where the collector has updated them. */
+static void save_all_registers(struct module *module, LLVMValueRef function) {
+  const char *clobbers = is_x86(module) ? "~{rbx},~{r12},~{r13},~{r14},~{r15}"
+                                        : "~{x19},~{x20},~{x21},~{x22},~{x23},~{x24},~{x25},~{x26},~{x27},~{x28}";
+  if (!is_x86(module) && !is_aarch64(module))
+    return;
+  LLVMTypeRef signature = LLVMFunctionType(module->nothing, NULL, 0, false);
+  add_string_attribute(module, function, "frame-pointer", "all");
+  build_at_entry(module, function);
+  LLVMBuildCall2(module->builder, signature,
+                 LLVMGetInlineAsm(signature, "", 0, clobbers, strlen(clobbers), true, false, LLVMInlineAsmDialectATT, false), NULL, 0, "");
+}
+
+void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator) {
+  bool returns_twice = false;
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (call, block) {
+      if (!is_call(call))
+        continue;
+      if (find_attribute(call, ON_FUNCTION, "returns_twice"))
+        returns_twice = true;
+      else if (is_safepoint(module, call))
+        repair(module, call, for_our_code_generator);
+    }
+  if (returns_twice)
+    save_all_registers(module, function);
+}
