@@ -63,6 +63,22 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_SLOW_REMEMBER "sp_slow_remember"                       /* address of an 8-byte slot */
 #define SP_SLOW_REMEMBER_COMPRESSED "sp_slow_remember_compressed" /* address of a 4-byte slot */
 
+/* The same slow paths as C functions, for code that LLVM generates. It allocates slowly through
+ * sp_alloc and sp_alloc_compressed. Only the poll is a safepoint.
+ *
+ *   void sp_remember(void *slot)
+ *   void sp_remember_compressed(void *slot)
+ *   void sp_poll(void) */
+#define SP_REMEMBER "sp_remember"
+#define SP_REMEMBER_COMPRESSED "sp_remember_compressed"
+#define SP_POLL "sp_poll"
+
+/* A safepoint during which other threads may collect, and pthread_create for managed threads.
+ *
+ *   void *sp_blocking(void *(*function)(void *), void *argument) */
+#define SP_BLOCKING "sp_blocking"
+#define SP_PTHREAD_CREATE "sp_pthread_create"
+
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore
  * addresses outside the heap.
  *

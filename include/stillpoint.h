@@ -4,10 +4,17 @@
 #define STILLPOINT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Qualifies what a reference points to, as in `struct Node SP_GC *next`. */
 #ifndef SP_GC
 #define SP_GC __attribute__((address_space(1)))
+#endif
+
+/* Makes a reference 4 bytes wide, as in `struct Node *SP_COMPRESSED next`. A cast to or from an
+ * SP_GC pointer converts. */
+#ifndef SP_COMPRESSED
+#define SP_COMPRESSED __ptr32 __uptr
 #endif
 
 #ifdef __cplusplus
@@ -22,6 +29,13 @@ void SP_GC *sp_alloc_compressed(size_t refs, size_t bytes);
 
 /* Collects the whole heap. */
 void sp_collect(void);
+
+/* The casts for tagged values. The bits of a reference are good until the next safepoint. */
+intptr_t sp_to_bits(const void SP_GC *value) __asm__("llvm.experimental.gc.ptrtoint");
+void SP_GC *sp_from_bits(intptr_t bits) __asm__("llvm.experimental.gc.inttoptr");
+
+/* Calls `function`, which may block and must not touch references. */
+void *sp_blocking(void *(*function)(void *), void *argument);
 
 #ifdef __cplusplus
 }

@@ -2,13 +2,13 @@
  * save each one that they touch, so their stubs save almost nothing. */
 #include "runtime/heap/remembered.h"
 
-__attribute__((no_caller_saved_registers)) void sp_remember_full(uintptr_t slot);
-__attribute__((no_caller_saved_registers)) void sp_remember_compressed(uintptr_t slot);
+__attribute__((no_caller_saved_registers)) void sp_barrier_full(uintptr_t slot);
+__attribute__((no_caller_saved_registers)) void sp_barrier_compressed(uintptr_t slot);
 
-void sp_remember_full(uintptr_t slot) {
-  sp_remember(slot, 8);
+void sp_barrier_full(uintptr_t slot) {
+  sp_remember_slot(slot, 8);
 }
 
-void sp_remember_compressed(uintptr_t slot) {
-  sp_remember(slot, 4);
+void sp_barrier_compressed(uintptr_t slot) {
+  sp_remember_slot(slot, 4);
 }

@@ -5,6 +5,7 @@
 SP_ENTRY sp_alloc, sp_enter_alloc
 SP_ENTRY sp_alloc_compressed, sp_enter_alloc_compressed
 SP_ENTRY sp_collect, sp_enter_collect
+SP_ENTRY sp_poll, sp_enter_poll
 
 #if defined(__x86_64__)
 
@@ -69,7 +70,7 @@ SLOW_PATH sp_slow_poll, sp_enter_slow_poll
   SP_END \name
 .endm
 
-BARRIER sp_slow_remember, sp_remember_full
-BARRIER sp_slow_remember_compressed, sp_remember_compressed
+BARRIER sp_slow_remember, sp_barrier_full
+BARRIER sp_slow_remember_compressed, sp_barrier_compressed
 
 #endif

@@ -136,3 +136,17 @@ uintptr_t sp_enter_slow_poll(uintptr_t scratch, struct sp_context *caller) {
   collect(sp_policy.stress ? SP_CAUSE_STRESS : SP_CAUSE_NURSERY, 0, caller);
   return scratch;
 }
+
+void sp_enter_poll(size_t unused, size_t unused_too, struct sp_context *caller) {
+  (void)unused_too;
+  sp_enter_slow_poll(unused, caller);
+}
+
+void *sp_blocking(void *(*function)(void *), void *argument) {
+  return function(argument);
+}
+
+int sp_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                      void *argument) {
+  return pthread_create(thread, attributes, start, argument);
+}

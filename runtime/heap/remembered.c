@@ -27,7 +27,7 @@ void sp_forget_all(void) {
 SP_INLINE void remember_slots(uintptr_t start, uintptr_t end, size_t width) {
   for (uintptr_t slot = start & -width; slot < end; slot += width)
     if (sp_leads_to_young(sp_load(slot, width)))
-      sp_remember(slot, width);
+      sp_remember_slot(slot, width);
 }
 
 /* Plain data may look like a young reference, so only the object's reference fields count. */
@@ -52,6 +52,14 @@ static bool looks_young(uintptr_t start, uintptr_t end) {
              ((uint32_t)(value >> 32) - young <= size);
   }
   return found;
+}
+
+void sp_remember(void *slot) {
+  sp_remember_slot((uintptr_t)slot, 8);
+}
+
+void sp_remember_compressed(void *slot) {
+  sp_remember_slot((uintptr_t)slot, 4);
 }
 
 void sp_remember_range(void *start, size_t size) {

@@ -18,7 +18,7 @@ SP_INLINE struct sp_slot_set *sp_remembered_set(size_t width) {
 }
 
 /* Ignores a slot outside the old space. */
-SP_INLINE void sp_remember(uintptr_t slot, size_t width) {
+SP_INLINE void sp_remember_slot(uintptr_t slot, size_t width) {
   if (!sp_is_old(slot))
     return;
   struct sp_slot_set *set = sp_remembered_set(width);
@@ -34,6 +34,8 @@ bool sp_is_remembered(uintptr_t slot, size_t width);
 void sp_forget_all(void);
 
 /* The barriers of abi/fast_path.h. */
+__attribute__((visibility("default"))) void sp_remember(void *slot);
+__attribute__((visibility("default"))) void sp_remember_compressed(void *slot);
 __attribute__((visibility("default"))) void sp_remember_range(void *start, size_t size);
 __attribute__((visibility("default"))) void sp_remember_object(void *inside);
 

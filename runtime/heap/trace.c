@@ -304,7 +304,7 @@ struct sp_trace_result sp_trace(unsigned mode, const struct sp_roots *roots,
   SP_RESERVE(stack, (size_t)2 * BATCH);
   traces[mode](roots, pinned);
   for (size_t i = 0; i < still_young.count; i++)
-    sp_remember(still_young.items[i] & ~NARROW, still_young.items[i] & NARROW ? 4 : 8);
+    sp_remember_slot(still_young.items[i] & ~NARROW, still_young.items[i] & NARROW ? 4 : 8);
   if (stack.capacity > KEPT_STACK) {
     free(stack.items);
     stack = (sp_words){0};

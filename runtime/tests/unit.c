@@ -70,12 +70,12 @@ void store_full(uintptr_t *slot, uintptr_t value) {
   *slot = value;
   if (unit_flags & SP_UNIT_BARRIERS && (uintptr_t)slot < sp_mutator.young_start &&
       value >= sp_mutator.young_start)
-    sp_remember((uintptr_t)slot, 8);
+    sp_remember_slot((uintptr_t)slot, 8);
 }
 
 void store_compressed(uint32_t *slot, uint32_t value) {
   *slot = value;
   if (unit_flags & SP_UNIT_BARRIERS && (uintptr_t)slot < sp_mutator.young_start &&
       value >= sp_mutator.young_start_compressed)
-    sp_remember((uintptr_t)slot, 4);
+    sp_remember_slot((uintptr_t)slot, 4);
 }
