@@ -15,3 +15,20 @@ endif()
 
 add_subdirectory(runtime)
 add_subdirectory(src)
+if(BUILD_TESTING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/CMakeLists.txt)
+  add_subdirectory(tests/unit)
+endif()
+
+# With a cross compiler, `stillpoint build` can link programs for AArch64 as well.
+find_program(AARCH64_COMPILER aarch64-linux-gnu-gcc)
+if(AARCH64_COMPILER)
+  include(ExternalProject)
+  ExternalProject_Add(aarch64_runtime
+    SOURCE_DIR ${PROJECT_SOURCE_DIR}/runtime
+    BINARY_DIR ${CMAKE_BINARY_DIR}/aarch64
+    CMAKE_ARGS -DCMAKE_C_COMPILER=${AARCH64_COMPILER} -DCMAKE_SYSTEM_NAME=Linux
+               -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
+    INSTALL_COMMAND "")
+  file(GLOB_RECURSE runtime_files CONFIGURE_DEPENDS abi/* include/stillpoint.h runtime/*)
+  ExternalProject_Add_StepDependencies(aarch64_runtime build ${runtime_files})
+endif()

@@ -10,7 +10,7 @@ endfunction()
 ask_llvm(llvm_headers --includedir)
 ask_llvm(llvm_tools --bindir)
 # With LLVM's static archives the command starts several times faster than with its shared library.
-ask_llvm(llvm_archives --link-static --libfiles irreader bitwriter passes x86codegen x86disassembler)
+ask_llvm(llvm_archives --link-static --libfiles irreader bitwriter passes x86 aarch64)
 
 add_library(stillpoint_settings INTERFACE)
 target_include_directories(stillpoint_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -23,8 +23,10 @@ target_compile_options(stillpoint_settings INTERFACE
 
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
-add_library(stillpoint_compiler STATIC ${library_sources} ${PROJECT_SOURCE_DIR}/abi/stack_map.c)
-target_link_libraries(stillpoint_compiler PUBLIC stillpoint_settings PRIVATE ${llvm_archives} elf z zstd stdc++ m)
+add_library(stillpoint_compiler STATIC ${library_sources}
+  ${PROJECT_SOURCE_DIR}/abi/stack_map.c ${PROJECT_SOURCE_DIR}/abi/llvm_map.c)
+target_link_libraries(stillpoint_compiler PUBLIC stillpoint_settings
+  PRIVATE ${llvm_archives} dw elf jansson z zstd stdc++ m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(stillpoint ${command_sources})
@@ -33,7 +35,9 @@ target_compile_definitions(stillpoint PRIVATE
   STILLPOINT_VERSION="${PROJECT_VERSION}"
   STILLPOINT_CLANG="${llvm_tools}/clang"
   STILLPOINT_HEADERS="include"
-  STILLPOINT_RUNTIME="lib/libstillpoint_runtime.a")
+  STILLPOINT_RUNTIME="lib/libstillpoint_runtime.a"
+  STILLPOINT_AARCH64_RUNTIME="aarch64/lib/libstillpoint_runtime.a"
+  STILLPOINT_LINKER_SCRIPT="lib/llvm_stackmaps.ld")
 # At a fixed address, LLVM's tables need no relocation at start-up.
 target_link_options(stillpoint PRIVATE -fuse-ld=lld -no-pie -Wl,--gc-sections -Wl,--as-needed)
 set_target_properties(stillpoint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

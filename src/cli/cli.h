@@ -10,12 +10,21 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 typedef ARRAY(const char *) string_array;
 
-enum command_name { COMMAND_RUN, COMMAND_BUILD, COMMAND_COMPILE, COMMANDS };
+enum command_name {
+  COMMAND_RUN,
+  COMMAND_BUILD,
+  COMMAND_COMPILE,
+  COMMAND_REWRITE,
+  COMMAND_VERIFY,
+  COMMAND_MAPS,
+  COMMANDS
+};
 
 struct invocation {
   struct arena *arena;
   enum command_name command;
   struct stillpoint_options options;
+  enum stillpoint_view view;
   const char *output;
   string_array inputs;    /* files, and the linker's -l and -L among them, in their order */
   string_array for_clang; /* -I, -D and -g */

@@ -1,6 +1,8 @@
 /* What each command does: clang before the library for C, and the linker after it for programs. */
+#include "abi/llvm_map.h"
 #include "src/cli/cli.h"
 
+#include <ar.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -46,48 +48,88 @@ static struct bytes translate_c(const struct invocation *invocation, const char 
   return read_file(arena, bitcode);
 }
 
+static const char *shown_name(const char *path) {
+  return strcmp(path, "-") == 0 ? "<stdin>" : path;
+}
+
+static void deliver(const struct invocation *invocation, struct stillpoint_result *result,
+                    const char *output) {
+  if (result->notes)
+    fputs(result->notes, stderr);
+  if (!result->data) {
+    fputs(result->errors ? result->errors : "stillpoint: error: out of memory\n", stderr);
+    exit(EXIT_BAD_INPUT);
+  }
+  if (output)
+    write_file(invocation->arena, output, result->data, result->size, false);
+  stillpoint_result_free(result);
+}
+
 static void compile(const struct invocation *invocation, const char *path, struct bytes input,
                     const char *output) {
   struct stillpoint_result result;
-  const char *name = strcmp(path, "-") == 0 ? "<stdin>" : path;
-  if (!stillpoint_compile(name, input.at, input.count, &invocation->options, &result)) {
-    fputs(result.errors ? result.errors : "stillpoint: error: out of memory\n", stderr);
-    exit(EXIT_BAD_INPUT);
-  }
-  write_file(invocation->arena, output, result.data, result.size, false);
-  stillpoint_result_free(&result);
+  stillpoint_compile(shown_name(path), input.at, input.count, &invocation->options, &result);
+  deliver(invocation, &result, output);
 }
 
 static struct bytes read_module(const struct invocation *invocation, const char *path) {
   return ends_with(path, ".c") ? translate_c(invocation, path) : read_file(invocation->arena, path);
 }
 
-static bool starts_with(struct bytes contents, const char *magic) {
-  return contents.count >= strlen(magic) && !memcmp(contents.at, magic, strlen(magic));
+/* What the objects ask of the link. */
+struct needs {
+  bool aarch64, version_3_maps;
+};
+
+static bool note_needs(struct bytes contents, struct needs *needs) {
+  Elf64_Ehdr header;
+  if (contents.count < sizeof header)
+    return false;
+  memcpy(&header, contents.at, sizeof header);
+  bool is_elf = !memcmp(header.e_ident, ELFMAG, SELFMAG);
+  if (!is_elf && memcmp(header.e_ident, ARMAG, SARMAG) != 0)
+    return false;
+  needs->aarch64 |= is_elf && header.e_machine == EM_AARCH64;
+  needs->version_3_maps |=
+      memmem(contents.at, contents.count, SP_LLVM_MAP_SECTION, sizeof SP_LLVM_MAP_SECTION) != NULL;
+  return true;
 }
 
 /* Returns what the linker gets in the input's place. */
-static const char *prepare_for_linker(const struct invocation *invocation, const char *input) {
-  if ((input[0] == '-' && input[1]) || ends_with(input, ".a") || ends_with(input, ".so"))
+static const char *prepare_for_linker(const struct invocation *invocation, const char *input,
+                                      struct needs *needs) {
+  if ((input[0] == '-' && input[1]) || ends_with(input, ".so"))
     return input;
   struct bytes contents = read_module(invocation, input);
-  if (starts_with(contents, ELFMAG))
+  if (note_needs(contents, needs))
     return input;
   const char *object = anonymous_file(invocation->arena);
   compile(invocation, input, contents, object);
+  note_needs(read_file(invocation->arena, object), needs);
   return object;
 }
 
 /* Returns the program's bytes. */
 static struct bytes link_program(struct invocation *invocation) {
   struct arena *arena = invocation->arena;
-  string_array words = clang_command(invocation);
+  string_array words = {0};
+  struct needs needs = {0};
+  ADD_WORDS(arena, words, STILLPOINT_CLANG);
   invocation->options.executable = true;
   EACH (input, invocation->inputs)
-    PUSH(arena, words, prepare_for_linker(invocation, *input));
+    PUSH(arena, words, prepare_for_linker(invocation, *input, &needs));
+  const char *runtime =
+      beside_command(arena, needs.aarch64 ? STILLPOINT_AARCH64_RUNTIME : STILLPOINT_RUNTIME);
+  if (access(runtime, R_OK))
+    fail(EXIT_BAD_INPUT, "the runtime for this target is missing: %s%s", runtime,
+         needs.aarch64 ? "; install aarch64-linux-gnu-gcc, and build Stillpoint again" : "");
+  if (needs.aarch64)
+    ADD_WORDS(arena, words, "-target", "aarch64-linux-gnu");
+  if (needs.version_3_maps)
+    ADD_WORDS(arena, words, "-T", beside_command(arena, STILLPOINT_LINKER_SCRIPT));
   const char *program = anonymous_file(arena);
-  ADD_WORDS(arena, words, beside_command(arena, STILLPOINT_RUNTIME), "-pie", "-lm", "-pthread",
-            "-Wl,--gc-sections", "-Wl,-z,start-stop-gc", "-Wl,-z,text", "-o", program);
+  ADD_WORDS(arena, words, runtime, "-pie", "-lm", "-pthread", "-Wl,--gc-sections",
+            "-Wl,-z,start-stop-gc", "-Wl,-z,text", "-o", program);
   run_tool(arena, words);
   return read_file(arena, program);
 }
@@ -107,7 +149,16 @@ static _Noreturn void run_program(const struct invocation *invocation, struct by
 int run_command(struct invocation *invocation) {
   const char *first = invocation->inputs.at[0];
   invocation->options.exits_next = invocation->inputs.count == 1;
-  if (invocation->command == COMMAND_COMPILE) {
+  if (invocation->command == COMMAND_MAPS) {
+    struct bytes file = read_file(invocation->arena, first);
+    struct stillpoint_result result;
+    stillpoint_show_maps(shown_name(first), file.at, file.count, invocation->view, &result);
+    deliver(invocation, &result, "-");
+    return EXIT_SUCCESS;
+  }
+  if (invocation->command == COMMAND_REWRITE && ends_with(invocation->output, ".ll"))
+    invocation->options.output = STILLPOINT_EXPLICIT_TEXT;
+  if (invocation->command != COMMAND_RUN && invocation->command != COMMAND_BUILD) {
     compile(invocation, first, read_module(invocation, first), invocation->output);
     return EXIT_SUCCESS;
   }

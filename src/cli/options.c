@@ -16,16 +16,41 @@ static const struct {
                        "stillpoint build -O2 main.ll helpers.c -lz -o program"},
     [COMMAND_COMPILE] = {"compile", "FILE -o OUT", "Compile one module to an object",
                          "stillpoint compile -O2 module.ll -o module.o"},
+    [COMMAND_REWRITE] = {"rewrite", "FILE -o OUT", "Make safepoints explicit, for stock LLVM",
+                         "stillpoint rewrite module.bc -o - | llc -O2 -o module.s"},
+    [COMMAND_VERIFY] = {"verify", "FILE", "Report each place where a reference could be lost",
+                        "stillpoint verify module.ll"},
+    [COMMAND_MAPS] = {"maps", "FILE", "Show the stack maps of an object, library or program",
+                      "stillpoint maps --disassemble module.o"},
 };
 
 enum {
   LINKING = 1 << COMMAND_RUN | 1 << COMMAND_BUILD,
-  COMPILING = LINKING | 1 << COMMAND_COMPILE,
+  GENERATING = LINKING | 1 << COMMAND_COMPILE,
+  COMPILING = GENERATING | 1 << COMMAND_REWRITE | 1 << COMMAND_VERIFY,
+  WRITING = 1 << COMMAND_BUILD | 1 << COMMAND_COMPILE | 1 << COMMAND_REWRITE,
   EVERY_COMMAND = (1 << COMMANDS) - 1,
 };
 
 /* Options without a letter. */
-enum { EMIT = 256, BACKEND, COLLECTOR, STACKMAP, ROOTS, TAGGING, TARGET, CPU, CHECK, DROP_ROOT };
+enum {
+  EMIT = 256,
+  BACKEND,
+  COLLECTOR,
+  STACKMAP,
+  ROOTS,
+  TAGGING,
+  TARGET,
+  CPU,
+  POLLS,
+  NO_POLLS,
+  PRINT_BASES,
+  PRINT_LIVE,
+  JSON,
+  DISASSEMBLE,
+  CHECK,
+  DROP_ROOT
+};
 
 static const struct option_row {
   int key;
@@ -34,26 +59,38 @@ static const struct option_row {
   unsigned commands;
   const char *purpose;
 } rows[] = {
-    {'o', NULL, "FILE", EVERY_COMMAND & ~(1 << COMMAND_RUN), "the output; - is standard output"},
+    {'o', NULL, "FILE", WRITING, "the output; - is standard output"},
+    {'S', NULL, NULL, 1 << COMMAND_REWRITE, "write text, as for an output that ends in .ll"},
     {'O', NULL, "0|1|2|3", COMPILING, "how much of LLVM's optimizer runs first; default 0"},
     {'g', NULL, NULL, COMPILING, "debug info, for C"},
     {'I', NULL, "DIR", COMPILING, "a folder of headers, for C"},
     {'D', NULL, "NAME[=VALUE]", COMPILING, "a macro, for C"},
     {'l', NULL, "NAME", LINKING, "a library to link"},
     {'L', NULL, "DIR", LINKING, "a folder of libraries"},
+    {'j', NULL, "N", GENERATING, "the most threads to compile on"},
     {EMIT, "emit", "obj|asm|mir", 1 << COMMAND_COMPILE,
      "an object (default), assembly, or machine IR"},
-    {BACKEND, "backend", "native", COMPILING, "the code generator"},
+    {BACKEND, "backend", "native|llvm", GENERATING, "default: native where it can, else LLVM's"},
     {COLLECTOR, "collector", "builtin|external", COMPILING,
-     "whether to add barriers and inline allocation"},
-    {STACKMAP, "stackmap", "compact|llvm", COMPILING, "our format, or LLVM's version 3"},
-    {ROOTS, "roots", "registers|stack", COMPILING, "where references may be during a call"},
+     "whether to add our polls, barriers and allocation"},
+    {STACKMAP, "stackmap", "compact|llvm", GENERATING, "our format, or LLVM's version 3"},
+    {ROOTS, "roots", "registers|stack", GENERATING, "where references may be during a call"},
     {TAGGING, "tagging", "even-ints|odd-ints", COMPILING, "the lowest bit that marks an integer"},
+    {POLLS, "polls", NULL, COMPILING,
+     "inline the module's gc.safepoint_poll at entries and in loops"},
+    {NO_POLLS, "no-polls", NULL, COMPILING, "leave polls out, for a program with one thread"},
     {TARGET, "target", "TRIPLE", COMPILING, "default: the module's, else the host's"},
     {CPU, "cpu", "NAME", COMPILING, "default: each function's, else the target's baseline"},
-    {CHECK, "check", NULL, COMPILING,
+    {PRINT_BASES, "print-bases", NULL, COMPILING,
+     "show each derived pointer's base on standard error"},
+    {PRINT_LIVE, "print-live", NULL, 1 << COMMAND_REWRITE,
+     "show what each safepoint relocates, likewise"},
+    {JSON, "json", NULL, 1 << COMMAND_MAPS, "as JSON"},
+    {DISASSEMBLE, "disassemble", NULL, 1 << COMMAND_MAPS,
+     "as code, with the roots beside each call"},
+    {CHECK, "check", NULL, GENERATING,
      "check the machine code and its maps, as STILLPOINT_CHECK=1 does"},
-    {DROP_ROOT, "drop-root", "N", COMPILING,
+    {DROP_ROOT, "drop-root", "N", GENERATING,
      "leave the Nth root out of the maps, to test the checks"},
     {'h', "help", NULL, EVERY_COMMAND, "show this"},
 };
@@ -104,6 +141,21 @@ static unsigned positive_number(const char *value) {
   return (unsigned)number;
 }
 
+static void apply_flag(struct invocation *invocation, int key) {
+  struct stillpoint_options *options = &invocation->options;
+  options->print_bases |= key == PRINT_BASES;
+  options->print_live |= key == PRINT_LIVE;
+  options->check |= key == CHECK;
+  if (key == 'S')
+    options->output = STILLPOINT_EXPLICIT_TEXT;
+  else if (key == POLLS || key == NO_POLLS)
+    options->polls = key == POLLS ? STILLPOINT_POLLS_OF_MODULE : STILLPOINT_POLLS_NONE;
+  else if (key == JSON || key == DISASSEMBLE)
+    invocation->view = key == JSON ? STILLPOINT_VIEW_JSON : STILLPOINT_VIEW_DISASSEMBLY;
+  else if (key == 'h')
+    print_help(invocation);
+}
+
 static void apply(struct invocation *invocation, const struct option_row *row, const char *value) {
   struct arena *arena = invocation->arena;
   struct stillpoint_options *options = &invocation->options;
@@ -148,14 +200,14 @@ static void apply(struct invocation *invocation, const struct option_row *row, c
   case CPU:
     options->cpu = value;
     break;
-  case CHECK:
-    options->check = true;
+  case 'j':
+    options->jobs = positive_number(value);
     break;
   case DROP_ROOT:
     options->drop_root = positive_number(value);
     break;
   default:
-    print_help(invocation);
+    apply_flag(invocation, row->key);
   }
 }
 
@@ -223,11 +275,17 @@ struct invocation parse_command_line(struct arena *arena, int count, char **word
   struct invocation invocation = {.arena = arena,
                                   .command = find_command(words[1]),
                                   .options.check = check && !strcmp(check, "1")};
+  if (invocation.command == COMMAND_REWRITE) {
+    invocation.options.collector = STILLPOINT_COLLECTOR_EXTERNAL;
+    invocation.options.output = STILLPOINT_EXPLICIT_BITCODE;
+  } else if (invocation.command == COMMAND_VERIFY) {
+    invocation.options.output = STILLPOINT_NO_OUTPUT;
+  }
   parse_options(&invocation, count - 1, words + 1);
   bool links = LINKING >> invocation.command & 1;
   if (!invocation.inputs.count || (!links && invocation.inputs.count > 1))
     fail(EXIT_BAD_USAGE, "%s takes %s", words[1], links ? "at least one file" : "one file");
-  if (!invocation.output && strstr(commands[invocation.command].operands, "-o "))
+  if (!invocation.output && WRITING >> invocation.command & 1)
     fail(EXIT_BAD_USAGE, "%s needs an output: -o FILE", words[1]);
   return invocation;
 }

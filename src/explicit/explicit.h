@@ -1,5 +1,5 @@
-/* The rewriter: spells out each safepoint as gc.statepoint, gc.result and gc.relocate, in a form that
- * LLVM's code generator compiles rightly. rewrite.c has the order of its steps. */
+/* The rewriter: spells out each safepoint as gc.statepoint, gc.result and gc.relocate, in a form
+ * that LLVM's code generator compiles rightly. rewrite.c has the order of its steps. */
 #ifndef STILLPOINT_EXPLICIT_EXPLICIT_H
 #define STILLPOINT_EXPLICIT_EXPLICIT_H
 
@@ -20,9 +20,6 @@ struct statepoint_note {
   ARRAY(struct extra) extras;
 };
 typedef ARRAY(struct statepoint_note) statepoint_notes;
-
-/* A compressed root is relocated against this constant, when there are notes. */
-enum { COMPRESSED_SENTINEL = 0xc0 };
 
 /* Requires: `module_configure`. LLVM's code generator replaces the data layout, and keeps 32-bit
  * pointers only in the space that C uses for them. So this moves address space 2 there. */
@@ -102,23 +99,24 @@ struct rewriting {
   index_array to_describe;      /* relocated values that debug records have yet to follow */
   stack_root_array stack_roots;
   stack_root_array pad_slots[2]; /* for full and compressed references; all invokes share them */
-  value_array replaced;          /* erased at the end, so that no address in a table is used again */
+  value_array replaced; /* erased at the end, so that no address in a table is used again */
 };
 
 /* A safepoint, or a call that returns twice, after which references are reloaded as well. */
 bool needs_rewriting(struct module *module, LLVMValueRef instruction);
 
-/* Ensures: each safepoint has its live values, and each block a phi for those whose relocations meet
- * there. Cheap derived pointers are instead computed again where they are used. */
+/* Ensures: each safepoint has its live values, and each block a phi for those whose relocations
+ * meet there. Cheap derived pointers are instead computed again where they are used. */
 void plan_relocations(struct rewriting *state);
 
 /* Ensures: each use has the latest relocation. */
 void relocate(struct rewriting *state);
 
-/* Replaces a call by its statepoint, and calls `redefine` with each new value. That holds from here on, or
- * from the start of the given successor. */
+/* Replaces a call by its statepoint, and calls `redefine` with each new value. That holds from here
+ * on, or from the start of the given successor. */
 void build_safepoint(struct rewriting *state, LLVMValueRef call, struct safepoint *safepoint);
-void redefine(struct rewriting *state, uint32_t tracked, LLVMValueRef value, LLVMBasicBlockRef from_start_of);
+void redefine(struct rewriting *state, uint32_t tracked, LLVMValueRef value,
+              LLVMBasicBlockRef from_start_of);
 
 /* Passing values through stack slots, where LLVM offers no relocates. */
 struct spilled {
@@ -127,7 +125,9 @@ struct spilled {
   bool is_all; /* or only what is needed after unwinding */
 };
 void add_slots_for_second_return(struct rewriting *state, struct safepoint *safepoint);
-struct spilled spill(struct rewriting *state, const struct safepoint *safepoint, bool returns_twice);
-void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled, LLVMBasicBlockRef from_start_of);
+struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
+                     bool returns_twice);
+void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
+            LLVMBasicBlockRef from_start_of);
 
 #endif

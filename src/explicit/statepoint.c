@@ -1,5 +1,5 @@
 /* Builds one gc.statepoint, with its result and its relocates. */
-#include "abi/stack_map.h"
+#include "abi/llvm_map.h"
 #include "src/explicit/explicit.h"
 
 #include <stdlib.h>
@@ -23,10 +23,12 @@ static void add_deopt(struct building *building, LLVMValueRef value) {
   PUSH(&building->state->module->scratch, building->parts.bundles[BUNDLE_DEOPT], value);
 }
 
-/* Only address space 1 can be relocated, so a compressed reference travels in the low half of one. */
+/* Only address space 1 can be relocated, so a compressed reference travels in the low half of one.
+ */
 static LLVMValueRef resize(struct module *module, LLVMValueRef pointer, LLVMTypeRef lane) {
   LLVMTypeRef shape = LLVMTypeOf(pointer);
-  LLVMValueRef bits = LLVMBuildPtrToInt(module->builder, pointer, shaped_like(module->i32, shape), "");
+  LLVMValueRef bits =
+      LLVMBuildPtrToInt(module->builder, pointer, shaped_like(module->i32, shape), "");
   return LLVMBuildIntToPtr(module->builder, bits, shaped_like(lane, shape), "");
 }
 
@@ -34,14 +36,16 @@ static void list_compressed(struct building *building, struct tracked *tracked) 
   struct module *module = building->state->module;
   LLVMValueRef wide = resize(module, tracked->current, module->reference);
   tracked->list_index = add_live(building, wide);
-  if (building->state->notes) {
-    LLVMValueRef sentinel = LLVMConstIntToPtr(constant_i64(module, COMPRESSED_SENTINEL), module->reference);
-    building->sentinel = building->sentinel == NONE ? add_live(building, sentinel) : building->sentinel;
+  if (building->sentinel == NONE)
+    building->sentinel =
+        add_live(building, LLVMConstIntToPtr(constant_i64(module, SP_LLVM_COMPRESSED_BASE),
+                                             module->reference));
+  if (building->state->notes)
     return;
-  }
   if (building->note.own_deopt_count)
     refuse(module, building->call,
-           "version 3 stack maps cannot describe compressed references at a call that has deopt values of its own");
+           "version 3 stack maps cannot describe compressed references at a call that has deopt "
+           "values of its own");
   add_deopt(building, wide);
 }
 
@@ -58,7 +62,8 @@ static void list_values(struct building *building) {
       tracked->list_index = add_live(building, tracked->current);
   }
   EACH (value, own)
-    if (!state->notes && LLVMIsAAllocaInst(*value) && !holds_references(state->module, LLVMGetAllocatedType(*value)))
+    if (!state->notes && LLVMIsAAllocaInst(*value) &&
+        !holds_references(state->module, LLVMGetAllocatedType(*value)))
       add_live(building, *value);
 }
 
@@ -69,11 +74,13 @@ static void list_stack_root(struct building *building, const struct stack_root *
   if (building->state->notes) {
     add_deopt(building, root->alloca);
     PUSH(&module->arena, building->note.extras, root->extra);
-  } else if (runs->count == 1 && runs->at->count == 1 && !runs->at->offset && !runs->at->compressed) {
+  } else if (runs->count == 1 && runs->at->count == 1 && !runs->at->offset &&
+             !runs->at->compressed) {
     add_live(building, root->alloca);
   } else {
     refuse(module, root->alloca,
-           "gc-live can describe an alloca only if it is a single full reference; give each reference an "
+           "gc-live can describe an alloca only if it is a single full reference; give each "
+           "reference an "
            "alloca of its own, or compile with --stackmap=compact");
   }
 }
@@ -83,7 +90,8 @@ static void list_pinned(struct building *building) {
   EACH (pinned, building->safepoint->pinned) {
     if (!building->state->notes)
       refuse(module, building->call,
-             "version 3 stack maps cannot describe an object that must stay in place while a callee has its "
+             "version 3 stack maps cannot describe an object that must stay in place while a "
+             "callee has its "
              "bytes; compile with --stackmap=compact");
     add_deopt(building, building->state->tracked.at[*pinned].current);
     PUSH(&module->arena, building->note.extras, {EXTRA_PINNED});
@@ -94,14 +102,16 @@ static void list_pinned(struct building *building) {
 static void align_deopt_values(struct building *building) {
   struct module *module = building->state->module;
   EACH (value, building->parts.bundles[BUNDLE_DEOPT]) {
-    if (is_integer(LLVMTypeOf(*value)) && bits_of(module, LLVMTypeOf(*value)) < 32 && !LLVMIsConstant(*value))
+    if (is_integer(LLVMTypeOf(*value)) && bits_of(module, LLVMTypeOf(*value)) < 32 &&
+        !LLVMIsConstant(*value))
       *value = LLVMBuildZExt(module->builder, *value, module->i32, "");
     else if (LLVMIsAAllocaInst(*value))
       LLVMSetAlignment(*value, MAX(LLVMGetAlignment(*value), 4));
   }
 }
 
-static uint64_t take_number(struct module *module, LLVMValueRef call, const char *attribute, uint64_t otherwise) {
+static uint64_t take_number(struct module *module, LLVMValueRef call, const char *attribute,
+                            uint64_t otherwise) {
   const char *text = string_attribute(module, call, attribute);
   return text ? strtoull(text, NULL, 10) : otherwise;
 }
@@ -113,20 +123,29 @@ static unsigned choose_flags(struct building *building) {
     building->parts.has_bundle[BUNDLE_TRANSITION] = false;
     building->parts.bundles[BUNDLE_TRANSITION].count = 0;
   }
-  const char *lowering = building->note.own_deopt_count ? string_attribute(module, building->call, "deopt-lowering") : NULL;
+  const char *lowering = building->note.own_deopt_count
+                             ? string_attribute(module, building->call, "deopt-lowering")
+                             : NULL;
   bool is_live_in = lowering && !strcmp(lowering, "live-in") && !building->note.extras.count;
-  return (building->parts.has_bundle[BUNDLE_TRANSITION] ? STATEPOINT_TRANSITION : 0) | (is_live_in ? STATEPOINT_DEOPT_LIVE_IN : 0);
+  return (building->parts.has_bundle[BUNDLE_TRANSITION] ? STATEPOINT_TRANSITION : 0) |
+         (is_live_in ? STATEPOINT_DEOPT_LIVE_IN : 0);
 }
 
 static LLVMValueRef build_token(struct building *building) {
-  static const char *const directives[] = {"statepoint-id", "statepoint-num-patch-bytes", EXPLICIT_SAFEPOINT, "gc-leaf-function"};
+  static const char *const directives[] = {"statepoint-id", "statepoint-num-patch-bytes",
+                                           EXPLICIT_SAFEPOINT, "gc-leaf-function"};
   struct rewriting *state = building->state;
   struct module *module = state->module;
   struct call_parts inner = building->parts, *outer = &building->parts;
-  uint64_t id = building->note.id = take_number(module, building->call, "statepoint-id", SP_DEFAULT_STATEPOINT_ID);
-  LLVMValueRef header[] = {NULL, LLVMConstInt(module->i32, (uint32_t)take_number(module, building->call, "statepoint-num-patch-bytes", 0), false),
-                           inner.callee, LLVMConstInt(module->i32, inner.arguments.count, false),
-                           LLVMConstInt(module->i32, choose_flags(building), false)};
+  uint64_t id = building->note.id =
+      take_number(module, building->call, "statepoint-id", SP_DEFAULT_STATEPOINT_ID);
+  LLVMValueRef header[] = {
+      NULL,
+      LLVMConstInt(module->i32,
+                   (uint32_t)take_number(module, building->call, "statepoint-num-patch-bytes", 0),
+                   false),
+      inner.callee, LLVMConstInt(module->i32, inner.arguments.count, false),
+      LLVMConstInt(module->i32, choose_flags(building), false)};
   if (state->notes) {
     id = state->notes->count;
     PUSH(&module->arena, *state->notes, building->note);
@@ -135,26 +154,36 @@ static LLVMValueRef build_token(struct building *building) {
   outer->arguments = (value_array){0};
   for (uint32_t i = 0; i < STATEPOINT_ARGUMENTS + inner.arguments.count + 2; i++) {
     uint32_t own = i - STATEPOINT_ARGUMENTS;
-    LLVMValueRef argument = own < inner.arguments.count ? inner.arguments.at[own] : LLVMConstNull(module->i32);
+    LLVMValueRef argument =
+        own < inner.arguments.count ? inner.arguments.at[own] : LLVMConstNull(module->i32);
     PUSH(&module->scratch, outer->arguments, i < STATEPOINT_ARGUMENTS ? header[i] : argument);
   }
   outer->callee = declare_intrinsic(module, KNOWN_STATEPOINT, LLVMTypeOf(inner.callee));
   outer->type = LLVMGlobalGetValueType(outer->callee);
   LLVMValueRef token = build_call_like(module, building->call, outer);
-  LLVMAddCallSiteAttribute(token, STATEPOINT_CALLEE + 1,
-                           LLVMCreateTypeAttribute(module->context, LLVMGetEnumAttributeKindForName("elementtype", strlen("elementtype")), inner.type));
-  copy_call_attributes(module, token, STATEPOINT_ARGUMENTS, building->call, 0, inner.arguments.count);
-  for (size_t i = 0; i < COUNT_OF(directives) && LLVMGetCallSiteAttributeCount(token, ON_FUNCTION); i++)
-    LLVMRemoveCallSiteStringAttribute(token, ON_FUNCTION, directives[i], (unsigned)strlen(directives[i]));
+  LLVMAddCallSiteAttribute(
+      token, STATEPOINT_CALLEE + 1,
+      LLVMCreateTypeAttribute(module->context,
+                              LLVMGetEnumAttributeKindForName("elementtype", strlen("elementtype")),
+                              inner.type));
+  copy_call_attributes(module, token, STATEPOINT_ARGUMENTS, building->call, 0,
+                       inner.arguments.count);
+  for (size_t i = 0; i < COUNT_OF(directives) && LLVMGetCallSiteAttributeCount(token, ON_FUNCTION);
+       i++)
+    LLVMRemoveCallSiteStringAttribute(token, ON_FUNCTION, directives[i],
+                                      (unsigned)strlen(directives[i]));
   return token;
 }
 
-static LLVMValueRef build_projection(struct module *module, enum known intrinsic, LLVMTypeRef type, LLVMValueRef *arguments, unsigned count) {
+static LLVMValueRef build_projection(struct module *module, enum known intrinsic, LLVMTypeRef type,
+                                     LLVMValueRef *arguments, unsigned count) {
   LLVMValueRef callee = declare_intrinsic(module, intrinsic, type);
-  return LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
+  return LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(callee), callee, arguments, count,
+                        "");
 }
 
-static void build_relocates(struct building *building, LLVMValueRef token, LLVMBasicBlockRef from_start_of, bool is_unwinding) {
+static void build_relocates(struct building *building, LLVMValueRef token,
+                            LLVMBasicBlockRef from_start_of, bool is_unwinding) {
   struct rewriting *state = building->state;
   struct module *module = state->module;
   EACH (live, building->safepoint->live) {
@@ -162,9 +191,12 @@ static void build_relocates(struct building *building, LLVMValueRef token, LLVMB
     if (is_unwinding && !live->after_unwinding)
       continue;
     LLVMTypeRef type = LLVMTypeOf(tracked->value);
-    uint32_t base = is_compressed(type) && state->notes ? building->sentinel : state->tracked.at[tracked->base].list_index;
-    LLVMValueRef value = build_projection(module, KNOWN_RELOCATE, shaped_like(module->reference, type),
-                                          VALUES(token, LLVMConstInt(module->i32, base, false), LLVMConstInt(module->i32, tracked->list_index, false)));
+    uint32_t base =
+        is_compressed(type) ? building->sentinel : state->tracked.at[tracked->base].list_index;
+    LLVMValueRef value =
+        build_projection(module, KNOWN_RELOCATE, shaped_like(module->reference, type),
+                         VALUES(token, LLVMConstInt(module->i32, base, false),
+                                LLVMConstInt(module->i32, tracked->list_index, false)));
     LLVMSetInstructionCallConv(value, LLVMColdCallConv);
     if (is_compressed(type))
       value = resize(module, value, lane_type(type));
@@ -178,7 +210,8 @@ static void build_result(struct building *building, LLVMValueRef token) {
   LLVMValueRef call = building->call;
   if (!LLVMGetFirstUse(call) && table_get_index(&state->numbers, call) == NONE)
     return;
-  LLVMValueRef result = build_projection(state->module, KNOWN_RESULT, LLVMTypeOf(call), VALUES(token));
+  LLVMValueRef result =
+      build_projection(state->module, KNOWN_RESULT, LLVMTypeOf(call), VALUES(token));
   copy_value_attributes(result, LLVMAttributeReturnIndex, call, LLVMAttributeReturnIndex);
   name_after(state->module, result, call, "");
   LLVMReplaceAllUsesWith(call, result);
@@ -192,7 +225,8 @@ static void build_result(struct building *building, LLVMValueRef token) {
 void build_safepoint(struct rewriting *state, LLVMValueRef call, struct safepoint *safepoint) {
   struct module *module = state->module;
   LLVMValueRef pad = LLVMIsAInvokeInst(call) ? landing_pad_of(call) : NULL;
-  LLVMBasicBlockRef normal = pad ? LLVMGetNormalDest(call) : NULL, unwinding = pad ? LLVMGetUnwindDest(call) : NULL;
+  LLVMBasicBlockRef normal = pad ? LLVMGetNormalDest(call) : NULL,
+                    unwinding = pad ? LLVMGetUnwindDest(call) : NULL;
   bool has_token_pad = pad && LLVMGetTypeKind(LLVMTypeOf(pad)) == LLVMTokenTypeKind;
   build_before(module, call);
   if (find_attribute(call, ON_FUNCTION, "returns_twice")) {
@@ -205,12 +239,14 @@ void build_safepoint(struct rewriting *state, LLVMValueRef call, struct safepoin
     }
     return;
   }
-  struct building building = {state, call, safepoint, parts_of_call(module, call), .sentinel = NONE};
+  struct building building = {state, call, safepoint, parts_of_call(module, call),
+                              .sentinel = NONE};
   building.note.own_deopt_count = building.parts.bundles[BUNDLE_DEOPT].count;
   if (state->notes)
     align_deopt_values(&building);
   list_values(&building);
-  struct spilled spilled = pad && !has_token_pad ? spill(state, safepoint, false) : (struct spilled){0};
+  struct spilled spilled =
+      pad && !has_token_pad ? spill(state, safepoint, false) : (struct spilled){0};
   EACH (root, spilled.slots)
     list_stack_root(&building, root);
   EACH (root, state->stack_roots)

@@ -80,7 +80,8 @@ LLVMValueRef add_phi_like(struct module *module, LLVMValueRef model, LLVMTypeRef
 }
 
 /* The C API cannot set a phi's block, so each phi is built again. */
-void redirect_phis(struct module *module, LLVMBasicBlockRef block, const struct table *new_sources) {
+void redirect_phis(struct module *module, LLVMBasicBlockRef block,
+                   const struct table *new_sources) {
   EACH_PHI (phi, block) {
     build_before(module, phi);
     LLVMValueRef rebuilt = LLVMBuildPhi(module->builder, LLVMTypeOf(phi), "");
@@ -110,7 +111,8 @@ void split_normal_edge(struct module *module, LLVMValueRef invoke) {
 }
 
 void name_after(struct module *module, LLVMValueRef value, LLVMValueRef model, const char *suffix) {
-  if (!module->keeps_names || !*name_of(model) || !LLVMIsAInstruction(value))
+  if (!module->keeps_names || (*suffix && module->options->output == STILLPOINT_EXPLICIT_BITCODE) ||
+      !*name_of(model) || !LLVMIsAInstruction(value))
     return;
   const char *name = arena_format(&module->scratch, "%s%s", name_of(model), suffix);
   if (!*suffix)
@@ -188,12 +190,16 @@ LLVMValueRef declare_function(struct module *module, const char *name, LLVMTypeR
   return function ? function : LLVMAddFunction(module->ir, name, signature);
 }
 
-LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments, unsigned count) {
+LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments,
+                        unsigned count) {
   /* A call that can be inlined needs a source position in a function that has debug info. */
-  LLVMMetadataRef scope = LLVMGetSubprogram(LLVMGetBasicBlockParent(LLVMGetInsertBlock(module->builder)));
+  LLVMMetadataRef scope =
+      LLVMGetSubprogram(LLVMGetBasicBlockParent(LLVMGetInsertBlock(module->builder)));
   if (scope && !LLVMGetCurrentDebugLocation2(module->builder))
-    LLVMSetCurrentDebugLocation2(module->builder, LLVMDIBuilderCreateDebugLocation(module->context, 0, 0, scope, NULL));
-  LLVMValueRef call = LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(hook), hook, arguments, count, "");
+    LLVMSetCurrentDebugLocation2(
+        module->builder, LLVMDIBuilderCreateDebugLocation(module->context, 0, 0, scope, NULL));
+  LLVMValueRef call =
+      LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(hook), hook, arguments, count, "");
   LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(hook));
   add_attribute(module, call, ON_FUNCTION, "alwaysinline", 0);
   return call;
@@ -218,7 +224,8 @@ LLVMValueRef declare_intrinsic(struct module *module, enum known intrinsic, LLVM
   LLVMValueRef function = table_get(&module->markers, key_for(intrinsic, type));
   if (!function) {
     const char *name = known_name(intrinsic);
-    function = LLVMGetIntrinsicDeclaration(module->ir, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+    function = LLVMGetIntrinsicDeclaration(module->ir, LLVMLookupIntrinsicID(name, strlen(name)),
+                                           &type, 1);
     table_set(&module->markers, key_for(intrinsic, type), function);
   }
   return function;

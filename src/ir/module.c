@@ -39,17 +39,25 @@ void module_open(struct module *module, const char *name,
       .markers.arena = &module->arena,
       .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
-      .recursive_functions.arena = &module->arena, .errors.arena = &module->arena, .notes.arena = &module->arena,
+      .recursive_functions.arena = &module->arena,
+      .errors.arena = &module->arena,
+      .notes.arena = &module->arena,
   };
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, module);
 }
 
+void at_close(struct module *module, void (*release)(void *), void *resource) {
+  PUSH(&module->arena, module->resources, {release, resource});
+}
+
 void module_close(struct module *module) {
+  for (uint32_t i = module->resources.count; i-- > 0;)
+    module->resources.at[i].release(module->resources.at[i].handle);
   if (module->machine)
     LLVMDisposeTargetMachine(module->machine);
   if (module->debug_builder)
- LLVMDisposeDIBuilder(module->debug_builder);
- LLVMDisposeBuilder(module->builder);
+    LLVMDisposeDIBuilder(module->debug_builder);
+  LLVMDisposeBuilder(module->builder);
   LLVMContextDispose(module->context);
   arena_free(&module->scratch);
   arena_free(&module->arena);

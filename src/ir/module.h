@@ -22,7 +22,7 @@ struct module {
   LLVMContextRef context;
   LLVMModuleRef ir;
   LLVMBuilderRef builder;
- LLVMDIBuilderRef debug_builder; /* once needed */
+  LLVMDIBuilderRef debug_builder; /* once needed */
   LLVMTargetMachineRef machine;
   LLVMTargetDataRef layout;
   LLVMTypeRef nothing, i1, i8, i32, i64, pointer, reference;
@@ -30,13 +30,19 @@ struct module {
   struct arena arena;   /* lasts as long as the compilation */
   struct arena scratch; /* reset between functions */
 
-  bool keeps_names;    /* of local values, which only errors and IR output show */
-  bool is_managed;     /* some function is */
-  bool is_prepared;    /* `prepare_function` has already run on all of them */
- bool asks_for_bases;
- uint32_t unit_flags; /* enum sp_unit_flag */
-  struct table known_functions, markers, aggregates_with_references, protected_functions, recursive_functions;
+  bool keeps_names; /* of local values, which only errors and IR output show */
+  bool is_managed;  /* some function is */
+  bool is_prepared; /* `prepare_function` has already run on all of them */
+  bool asks_for_bases;
+  uint32_t unit_flags; /* enum sp_unit_flag */
+  struct table known_functions, markers, aggregates_with_references, protected_functions,
+      recursive_functions;
 
+  ARRAY(struct resource {
+    void (*release)(void *);
+    void *handle;
+  })
+  resources;
   struct bytes errors, notes;
   unsigned error_count;
   bool refused, lacks_native_support;
@@ -46,13 +52,17 @@ struct module {
 void module_open(struct module *module, const char *name, const struct stillpoint_options *options);
 void module_close(struct module *module);
 
+/* Has `module_close` release something, after what is handed over later. */
+void at_close(struct module *module, void (*release)(void *), void *resource);
+
 /* Any thread may call this, any number of times. */
 void register_llvm_targets(void);
 
 /* Parses text or bitcode. */
 void module_read(struct module *module, const void *input, size_t size);
 
-/* Verifies the module, and settles the target, the data layout, the tagging scheme and which functions are managed. */
+/* Verifies the module, and settles the target, the data layout, the tagging scheme and which
+ * functions are managed. */
 void module_configure(struct module *module);
 
 /* Runs LLVM's passes, named as for `opt -passes=`, on one function or, if that is null, on all. */
@@ -66,7 +76,8 @@ static inline bool uses_builtin_collector(const struct module *module) {
 }
 
 static inline bool writes_explicit_ir(const struct module *module) {
-  return module->options->output == STILLPOINT_EXPLICIT_BITCODE || module->options->output == STILLPOINT_EXPLICIT_TEXT;
+  return module->options->output == STILLPOINT_EXPLICIT_BITCODE ||
+         module->options->output == STILLPOINT_EXPLICIT_TEXT;
 }
 
 static inline bool writes_version_3(const struct module *module) {

@@ -1,8 +1,11 @@
 #include "src/maps/records.h"
 
-static bool is_same(const struct sp_fact *a, const struct sp_fact *b) {
-  return a->kind == b->kind && a->operand[0] == b->operand[0] && a->operand[1] == b->operand[1] &&
-         a->operand[2] == b->operand[2];
+int compare_facts(const void *left, const void *right) {
+  const struct sp_fact *a = left, *b = right;
+  for (unsigned i = 0; a->kind == b->kind && i < SP_FACT_OPERANDS; i++)
+    if (a->operand[i] != b->operand[i])
+      return a->operand[i] < b->operand[i] ? -1 : 1;
+  return (int)a->kind - (int)b->kind;
 }
 
 static uint32_t touch(struct map_records *map, struct sp_fact fact) {
@@ -10,7 +13,7 @@ static uint32_t touch(struct map_records *map, struct sp_fact fact) {
   for (unsigned i = 0; i < SP_FACT_OPERANDS; i++)
     hash = hash_mix(hash << 4 | hash >> 60, fact.operand[i]);
   uintptr_t *cell = table_cell(&map->by_hash, hash |= 1);
-  while (*cell && !is_same(&map->facts.at[*cell - 1].fact, &fact))
+  while (*cell && compare_facts(&map->facts.at[*cell - 1].fact, &fact))
     cell = table_cell(&map->by_hash, hash += 2);
   if (!*cell) {
     PUSH(map->arena, map->facts, {.fact = fact});

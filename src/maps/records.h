@@ -36,6 +36,9 @@ static inline struct map_records map_open(struct arena *arena) {
   return (struct map_records){.arena = arena, .by_hash.arena = arena};
 }
 
+/* Orders facts by kind and then by operands, for qsort. */
+int compare_facts(const void *left, const void *right);
+
 /* A fact that holds from the next record on, until it is withdrawn. */
 void map_claim(struct map_records *map, struct sp_fact fact);
 void map_withdraw(struct map_records *map, struct sp_fact fact);

@@ -8,7 +8,7 @@ struct writing {
   uint32_t locations;
 };
 
-static void put_location(struct writing *state, enum version_3_kind kind, uint64_t size,
+static void put_location(struct writing *state, enum sp_llvm_kind kind, uint64_t size,
                          unsigned number, int64_t offset) {
   put_number(&state->bytes, kind, 2);
   put_number(&state->bytes, size, 2);
@@ -21,16 +21,16 @@ static void put_constant(struct writing *state, int64_t value) {
   struct version_3 *table = state->table;
   if (value != (int32_t)value)
     PUSH(table->records.arena, table->constants, (uint64_t)value);
-  put_location(state, value == (int32_t)value ? V3_CONSTANT : V3_CONSTANT_INDEX, 8, 0,
+  put_location(state, value == (int32_t)value ? SP_LLVM_CONSTANT : SP_LLVM_CONSTANT_INDEX, 8, 0,
                value == (int32_t)value ? value : table->constants.count - 1);
 }
 
 /* `in_memory` says whether the location is the memory's address or its contents. */
 static void put_place(struct writing *state, uint64_t place, uint64_t size,
-                      enum version_3_kind in_memory) {
-  static const uint8_t bases[] = {[SP_PLACE_STACK] = 7, [SP_PLACE_FRAME] = 6, [SP_PLACE_BASE] = 3};
+                      enum sp_llvm_kind in_memory) {
+  static const uint8_t bases[] = SP_X86_64_PLACE_REGISTERS;
   if (sp_place_kind(place) == SP_PLACE_REGISTER)
-    put_location(state, V3_REGISTER, size, sp_place_register(place), 0);
+    put_location(state, SP_LLVM_REGISTER, size, sp_place_register(place), 0);
   else
     put_location(state, in_memory, size, bases[sp_place_kind(place)], sp_place_offset(place));
 }
@@ -47,7 +47,7 @@ static void put_compressed(struct writing *state, const struct sp_fact *fact, un
   for (uint64_t i = 0; i < count * times; i++)
     put_place(state,
               fact->kind == SP_FACT_COMPRESSED ? fact->operand[0] : element_of(fact, i / times), 4,
-              V3_INDIRECT);
+              SP_LLVM_INDIRECT);
 }
 
 static void put_deopt(struct writing *state, const struct sp_fact *fact) {
@@ -56,15 +56,7 @@ static void put_deopt(struct writing *state, const struct sp_fact *fact) {
     put_constant(state, (int64_t)fact->operand[2]);
   else
     put_place(state, fact->operand[2], fact->operand[1] >> 2,
-              form == SP_DEOPT_IN_PLACE ? V3_INDIRECT : V3_DIRECT);
-}
-
-static int in_order(const void *left, const void *right) {
-  const struct sp_fact *a = left, *b = right;
-  for (unsigned i = 0; a->kind == b->kind && i < SP_FACT_OPERANDS; i++)
-    if (a->operand[i] != b->operand[i])
-      return a->operand[i] < b->operand[i] ? -1 : 1;
-  return (int)a->kind - (int)b->kind;
+              form == SP_DEOPT_IN_PLACE ? SP_LLVM_INDIRECT : SP_LLVM_DIRECT);
 }
 
 /* After three constants come the deopt values, then pairs of a base and a pointer, then allocas.
@@ -94,21 +86,21 @@ static const char *put_locations(struct writing *state, const struct map_record 
   }
   for (const struct sp_fact *fact = facts; fact < facts + count; fact++) {
     if (fact->kind == SP_FACT_REFERENCE || fact->kind == SP_FACT_DERIVED) {
-      put_place(state, fact->operand[fact->kind == SP_FACT_DERIVED], 8, V3_INDIRECT);
-      put_place(state, fact->operand[0], 8, V3_INDIRECT);
+      put_place(state, fact->operand[fact->kind == SP_FACT_DERIVED], 8, SP_LLVM_INDIRECT);
+      put_place(state, fact->operand[0], 8, SP_LLVM_INDIRECT);
     }
     put_compressed(state, fact, 2);
   }
   for (const struct sp_fact *fact = facts; fact < facts + count; fact++)
     for (uint64_t i = 0;
          fact->kind == SP_FACT_RUN && i < fact->operand[1] && state->locations <= UINT16_MAX; i++)
-      put_place(state, element_of(fact, i), 8, V3_DIRECT);
+      put_place(state, element_of(fact, i), 8, SP_LLVM_DIRECT);
   return state->locations > UINT16_MAX ? "more than 65,535 locations at one call" : NULL;
 }
 
 static const char *put_record(struct writing *state, const struct map_record *record,
                               struct sp_fact *facts, uint32_t count) {
-  qsort(facts, count, sizeof *facts, in_order);
+  qsort(facts, count, sizeof *facts, compare_facts);
   uint64_t id = SP_DEFAULT_STATEPOINT_ID;
   for (uint32_t i = 0; i < count; i++)
     id = facts[i].kind == SP_FACT_ID ? facts[i].operand[0] : id;

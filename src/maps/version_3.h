@@ -3,9 +3,8 @@
 #ifndef STILLPOINT_MAPS_VERSION_3_H
 #define STILLPOINT_MAPS_VERSION_3_H
 
+#include "abi/llvm_map.h"
 #include "src/maps/records.h"
-
-enum version_3_kind { V3_REGISTER = 1, V3_DIRECT, V3_INDIRECT, V3_CONSTANT, V3_CONSTANT_INDEX };
 
 struct version_3_function {
   uint32_t symbol, record_count;

@@ -1,0 +1,68 @@
+#include "src/llvm/backend.h"
+
+#include <llvm-c/Support.h>
+#include <pthread.h>
+#include <string.h>
+
+/* A section for each function lets the linker drop it with its map. Its frame rule is read from its
+ * unwind table, which it must therefore have. */
+static void prepare_for_maps(struct module *module) {
+  enum { ASYNCHRONOUS = 2 };
+  EACH_FUNCTION (function, module) {
+    if (LLVMIsDeclaration(function))
+      continue;
+    add_attribute(module, function, ON_FUNCTION, "uwtable", ASYNCHRONOUS);
+    if (!LLVMGetSection(function) || !*LLVMGetSection(function))
+      LLVMSetSection(function, arena_format(&module->scratch, ".text.%s", name_of(function)));
+  }
+  EACH_GLOBAL (global, module)
+    if (module->options->executable && LLVMGetThreadLocalMode(global) == LLVMGeneralDynamicTLSModel)
+      LLVMSetThreadLocalMode(global, LLVMInitialExecTLSModel);
+}
+
+/* LLVM's settings for roots in registers belong to the process, so one compilation at a time has
+ * them. */
+static LLVMMemoryBufferRef generate(struct module *module, char **message) {
+  static pthread_mutex_t settings = PTHREAD_MUTEX_INITIALIZER;
+  bool in_registers = module->options->roots == STILLPOINT_ROOTS_REGISTERS;
+  const char *const options[] = {"stillpoint",
+                                 in_registers ? "-max-registers-for-gc-values=64"
+                                              : "-max-registers-for-gc-values=0",
+                                 "-fixup-allow-gcptr-in-csr"};
+  LLVMMemoryBufferRef code = NULL;
+  pthread_mutex_lock(&settings);
+  LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
+  LLVMTargetMachineEmitToMemoryBuffer(
+      module->machine, module->ir,
+      module->options->output == STILLPOINT_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile, message,
+      &code);
+  pthread_mutex_unlock(&settings);
+  return code;
+}
+
+void compile_through_llvm(struct module *module, struct bytes *out) {
+  if (!(targets(module, "x86_64-") || targets(module, "aarch64-")) || !targets(module, "-linux") ||
+      targets(module, "x32"))
+    refuse(module, NULL,
+           "unsupported target '%s'; x86-64 and AArch64 Linux are supported, and `stillpoint "
+           "rewrite` serves others",
+           LLVMGetTarget(module->ir));
+  if (module->options->output == STILLPOINT_MACHINE_IR)
+    refuse(module, NULL, "only the native back end has machine IR to show");
+  statepoint_notes notes = {0};
+  /* Compact maps are made from the finished object, so assembly keeps LLVM's own. */
+  bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;
+  make_explicit(module, is_compact ? &notes : NULL);
+  prepare_for_maps(module);
+  char *message = NULL;
+  LLVMMemoryBufferRef code = generate(module, &message);
+  if (code) {
+    put_bytes(out, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
+    LLVMDisposeMemoryBuffer(code);
+  }
+  if (message)
+    refuse(module, NULL, "LLVM's code generator failed: %s", adopt_message(module, message));
+  stop_if_reported(module);
+  if (notes.count)
+    convert_maps(module, &notes, out);
+}
