@@ -40,8 +40,10 @@ _Noreturn void fail(int status, const char *format, ...) __attribute__((format(p
 struct bytes read_file(struct arena *arena, const char *path);
 void write_file(struct arena *arena, const char *path, const void *data, size_t size,
                 bool is_program);
-/* The path of a new file in memory, for this process and its children. Nothing is left to remove.
- */
+/* A new path, named after `model` so that a tool's errors make sense. It is removed at exit. */
+const char *temporary_file(struct arena *arena, const char *model, const char *suffix);
+void remove_temporary_files(void);
+/* The path of a new file in memory, which lasts for as long as it is in use. */
 const char *anonymous_file(struct arena *arena);
 /* Exits if the tool fails, which has then said why. */
 void run_tool(struct arena *arena, string_array words);

@@ -36,10 +36,10 @@ static string_array clang_command(const struct invocation *invocation) {
 /* clang's own passes would lose references, so it only translates. */
 static struct bytes translate_c(const struct invocation *invocation, const char *path) {
   struct arena *arena = invocation->arena;
-  const char *bitcode = anonymous_file(arena);
+  const char *bitcode = temporary_file(arena, path, ".bc");
   string_array words = clang_command(invocation);
   ADD_WORDS(arena, words, "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes",
-            "-fomit-frame-pointer", "-fno-temp-file", "-fms-extensions",
+            "-fomit-frame-pointer", "-fms-extensions",
             arena_format(arena, "-O%u", invocation->options.optimization));
   add_words(arena, &words, invocation->for_clang.at, invocation->for_clang.count);
   ADD_WORDS(arena, words, "-isystem", beside_command(arena, STILLPOINT_HEADERS), path, "-o",
@@ -103,7 +103,7 @@ static const char *prepare_for_linker(const struct invocation *invocation, const
   struct bytes contents = read_module(invocation, input);
   if (note_needs(contents, needs))
     return input;
-  const char *object = anonymous_file(invocation->arena);
+  const char *object = temporary_file(invocation->arena, input, ".o");
   compile(invocation, input, contents, object);
   note_needs(read_file(invocation->arena, object), needs);
   return object;
@@ -127,7 +127,7 @@ static struct bytes link_program(struct invocation *invocation) {
     ADD_WORDS(arena, words, "-target", "aarch64-linux-gnu");
   if (needs.version_3_maps)
     ADD_WORDS(arena, words, "-T", beside_command(arena, STILLPOINT_LINKER_SCRIPT));
-  const char *program = anonymous_file(arena);
+  const char *program = temporary_file(arena, "program", "");
   ADD_WORDS(arena, words, runtime, "-pie", "-lm", "-pthread", "-Wl,--gc-sections",
             "-Wl,-z,start-stop-gc", "-Wl,-z,text", "-o", program);
   run_tool(arena, words);
@@ -142,6 +142,7 @@ static _Noreturn void run_program(const struct invocation *invocation, struct by
   ADD_WORDS(arena, words, invocation->inputs.at[0]);
   add_words(arena, &words, invocation->for_program.at, invocation->for_program.count);
   PUSH(arena, words, NULL);
+  remove_temporary_files();
   execv(path, (char *const *)words.at);
   fail(EXIT_BAD_INPUT, "cannot run the program: %s", strerror(errno));
 }

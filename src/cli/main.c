@@ -8,8 +8,9 @@ static void stop_for_llvm(const char *reason) {
 }
 
 int main(int count, char **words) {
-  jmp_buf when_exhausted;
-  struct arena arena = {.when_exhausted = &when_exhausted};
+  /* What it holds is still in use while the process exits. */
+  static jmp_buf when_exhausted;
+  static struct arena arena = {.when_exhausted = &when_exhausted};
   if (setjmp(when_exhausted))
     fail(EXIT_BAD_INPUT, "out of memory");
   struct invocation invocation = parse_command_line(&arena, count, words);

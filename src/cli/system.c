@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -79,6 +80,32 @@ const char *anonymous_file(struct arena *arena) {
   if (file < 0)
     fail_to("create", "a temporary file");
   return arena_format(arena, "/proc/%d/fd/%d", getpid(), file);
+}
+
+static const char *temporary_folder;
+
+static int remove_entry(const char *path, const struct stat *status, int kind,
+                        struct FTW *position) {
+  (void)status, (void)kind, (void)position;
+  return remove(path);
+}
+
+void remove_temporary_files(void) {
+  if (temporary_folder)
+    nftw(temporary_folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *temporary_file(struct arena *arena, const char *model, const char *suffix) {
+  static unsigned count;
+  if (!temporary_folder) {
+    const char *parent = getenv("TMPDIR");
+    temporary_folder =
+        mkdtemp(arena_format(arena, "%s/stillpoint-XXXXXX", parent && *parent ? parent : P_tmpdir));
+    if (!temporary_folder || atexit(remove_temporary_files))
+      fail_to("create", "a temporary folder");
+  }
+  return arena_format(arena, "%s/%u-%.100s%s", temporary_folder, count++,
+                      basename(arena_format(arena, "%s", model)), suffix);
 }
 
 void run_tool(struct arena *arena, string_array words) {

@@ -1,26 +1,50 @@
-/* LLVM's code generator lowers a statepoint apart from other calls, and gets several kinds wrong. Each
- * is rewritten here into a kind that it gets right, with the same effect. */
+/* LLVM's code generator lowers a statepoint apart from other calls, and gets several kinds wrong.
+ * Each is rewritten here into a kind that it gets right, with the same effect. */
 #include "src/explicit/explicit.h"
 
 #include <string.h>
 
 enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20, ARGUMENT_REGISTERS_OF_AARCH64 = 8 };
 
+/* The pieces in which a value travels. A long vector of an odd length goes lane by lane. */
+static leaf_array pieces_of(struct module *module, LLVMTypeRef type) {
+  leaf_array leaves = leaves_of(module, type), pieces = {0};
+  EACH (leaf, leaves) {
+    unsigned lanes = lane_count(leaf->type);
+    bool is_whole = lanes > 1 && (is_power_of_two(lanes) || bits_of(module, leaf->type) <= 128);
+    for (unsigned lane = 0; lane < (is_whole ? 1 : lanes); lane++)
+      PUSH(&module->scratch, pieces,
+           {is_whole ? leaf->type : lane_type(leaf->type),
+            leaf->offset + lane * size_of(module, lane_type(leaf->type))});
+  }
+  return pieces;
+}
+
 struct register_count {
-  unsigned general, scalar, vector; /* the last two are floating-point or vector registers */
+  unsigned general, vector, x87;
 };
 
-static void count_registers(struct module *module, LLVMTypeRef type, struct register_count *count) {
-  leaf_array leaves = leaves_of(module, type);
-  EACH (leaf, leaves) {
-    unsigned bits = bits_of(module, leaf->type);
-    if (is_vector(leaf->type) && lane_count(leaf->type) > 1)
-      count->vector += (bits + 127) / 128;
-    else if (is_integer(lane_type(leaf->type)) || space_of(leaf->type) != NONE)
-      count->general += (bits + 63) / 64;
-    else
-      count->scalar++;
-  }
+/* On x86-64, a float or double that is returned when two vector registers are taken goes on the x87
+ * stack. Returns whether this piece does. */
+static bool count_piece(struct module *module, LLVMTypeRef type, bool may_use_x87,
+                        struct register_count *count) {
+  LLVMTypeKind kind = LLVMGetTypeKind(type);
+  bool overflows = may_use_x87 && count->vector >= 2 &&
+                   (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
+  if (kind == LLVMIntegerTypeKind || kind == LLVMPointerTypeKind)
+    count->general += (bits_of(module, type) + 63) / 64;
+  else if (overflows || kind == LLVMX86_FP80TypeKind)
+    count->x87++;
+  else
+    count->vector += (bits_of(module, type) + 127) / 128;
+  return overflows;
+}
+
+static void count_registers(struct module *module, LLVMTypeRef type, bool may_use_x87,
+                            struct register_count *count) {
+  leaf_array pieces = pieces_of(module, type);
+  EACH (piece, pieces)
+    count_piece(module, piece->type, may_use_x87, count);
 }
 
 static bool is_x86(const struct module *module) {
@@ -34,16 +58,17 @@ static bool is_aarch64(const struct module *module) {
 /* Whether LLVM returns the type through a hidden pointer. */
 static bool is_returned_in_memory(struct module *module, LLVMTypeRef type) {
   struct register_count count = {0};
-  if (type == module->nothing || size_of(module, type) <= 2)
+  if (type == module->nothing || (!is_aggregate(type) && size_of(module, type) <= 8))
     return false;
-  count_registers(module, type, &count);
+  count_registers(module, type, is_x86(module), &count);
   if (is_x86(module))
-    return count.general > 3 || count.scalar > 4 || MIN(count.scalar, 2) + count.vector > 4;
+    return count.general > 3 || count.vector > 4 || count.x87 > 2;
   unsigned most = is_aarch64(module) ? ARGUMENT_REGISTERS_OF_AARCH64 : 2;
-  return count.general > most || count.scalar + count.vector > most;
+  return count.general > most || count.vector > most;
 }
 
-static LLVMValueRef replace_call(struct module *module, LLVMValueRef call, struct call_parts *parts, LLVMTypeRef result, unsigned first_own) {
+static LLVMValueRef replace_call(struct module *module, LLVMValueRef call, struct call_parts *parts,
+                                 LLVMTypeRef result, unsigned first_own) {
   parts->type = signature_of(module, result, parts->arguments.at, parts->arguments.count);
   LLVMValueRef repaired = build_call_like(module, call, parts);
   copy_call_attributes(module, repaired, first_own, call, 0, LLVMGetNumArgOperands(call));
@@ -56,19 +81,60 @@ static void prepend(struct module *module, value_array *values, LLVMValueRef fir
   values->at[0] = first;
 }
 
-/* The callee fills the memory just before it returns, so references in it cannot go stale, and it is
- * no root. */
+/* It is filled just before it is read, so references in it cannot go stale, and it is no root. */
+static LLVMValueRef add_result_memory(struct module *module, LLVMValueRef call) {
+  LLVMTypeRef type = LLVMTypeOf(call);
+  build_at_entry(module, function_of(call));
+  LLVMValueRef memory =
+      LLVMBuildAlloca(module->builder, LLVMArrayType2(module->i8, size_of(module, type)), "");
+  LLVMSetAlignment(memory, MAX(LLVMPreferredAlignmentOfType(module->layout, type), 16));
+  return memory;
+}
+
 static LLVMValueRef return_through_pointer(struct module *module, LLVMValueRef call) {
   LLVMTypeRef type = LLVMTypeOf(call);
   struct call_parts parts = parts_of_call(module, call);
-  build_at_entry(module, function_of(call));
-  LLVMValueRef memory = LLVMBuildAlloca(module->builder, LLVMArrayType2(module->i8, size_of(module, type)), "");
-  LLVMSetAlignment(memory, MAX(LLVMPreferredAlignmentOfType(module->layout, type), 16));
+  LLVMValueRef memory = add_result_memory(module, call);
   prepend(module, &parts.arguments, memory);
   LLVMValueRef repaired = replace_call(module, call, &parts, module->nothing, 1);
-  LLVMAddCallSiteAttribute(repaired, 1, LLVMCreateTypeAttribute(module->context, LLVMGetEnumAttributeKindForName("sret", 4), type));
+  LLVMAddCallSiteAttribute(
+      repaired, 1,
+      LLVMCreateTypeAttribute(module->context, LLVMGetEnumAttributeKindForName("sret", 4), type));
   build_after(module, call);
   replace_instruction(call, LLVMBuildLoad2(module->builder, type, memory, ""));
+  return repaired;
+}
+
+/* The rounding that follows a result on the x87 stack crashes it, so the call gives x86_fp80 there.
+ */
+static LLVMValueRef round_results_apart(struct module *module, LLVMValueRef call) {
+  leaf_array pieces = pieces_of(module, LLVMTypeOf(call));
+  LLVMTypeRef *types = NEW(&module->scratch, LLVMTypeRef, pieces.count);
+  struct register_count count = {0};
+  bool any = false;
+  for (uint32_t i = 0; i < pieces.count; i++) {
+    types[i] = count_piece(module, pieces.at[i].type, true, &count)
+                   ? LLVMX86FP80TypeInContext(module->context)
+                   : pieces.at[i].type;
+    any |= types[i] != pieces.at[i].type;
+  }
+  if (!any)
+    return call;
+  struct call_parts parts = parts_of_call(module, call);
+  LLVMValueRef memory = add_result_memory(module, call);
+  LLVMValueRef repaired =
+      replace_call(module, call, &parts,
+                   LLVMStructTypeInContext(module->context, types, pieces.count, false), 0);
+  build_after(module, call);
+  for (uint32_t i = 0; i < pieces.count; i++) {
+    LLVMValueRef piece = LLVMBuildExtractValue(module->builder, repaired, i, "");
+    piece = LLVMBuildFPTrunc(module->builder, piece, pieces.at[i].type, "");
+    LLVMSetAlignment(
+        LLVMBuildStore(module->builder, piece,
+                       build_offset(module, memory, constant_i64(module, pieces.at[i].offset))),
+        1);
+  }
+  replace_instruction(call, LLVMBuildLoad2(module->builder, LLVMTypeOf(call), memory, ""));
   return repaired;
 }
 
@@ -84,18 +150,22 @@ static LLVMValueRef variadic_trampoline(struct module *module, unsigned vectors)
   LLVMSetLinkage(trampoline, LLVMInternalLinkage);
   add_attribute(module, trampoline, ON_FUNCTION, "naked", 0);
   add_attribute(module, trampoline, ON_FUNCTION, "noinline", 0);
-  LLVMPositionBuilderAtEnd(module->builder, LLVMAppendBasicBlockInContext(module->context, trampoline, ""));
+  LLVMPositionBuilderAtEnd(module->builder,
+                           LLVMAppendBasicBlockInContext(module->context, trampoline, ""));
   LLVMSetCurrentDebugLocation2(module->builder, NULL);
   const char *text = arena_format(&module->scratch, "movb $$%u, %%al\n\tjmpq *%%r10", vectors);
   LLVMBuildCall2(module->builder, signature,
-                 LLVMGetInlineAsm(signature, text, strlen(text), "", 0, true, false, LLVMInlineAsmDialectATT, false), NULL, 0, "");
+                 LLVMGetInlineAsm(signature, text, strlen(text), "", 0, true, false,
+                                  LLVMInlineAsmDialectATT, false),
+                 NULL, 0, "");
   LLVMBuildUnreachable(module->builder);
   return trampoline;
 }
 
 /* On Apple's AArch64, each unnamed argument takes a word of the stack. So the named ones are padded
  * until the registers are used up, and the others become words. */
-static void move_to_stack(struct module *module, LLVMValueRef call, struct call_parts *parts, unsigned named) {
+static void move_to_stack(struct module *module, LLVMValueRef call, struct call_parts *parts,
+                          unsigned named) {
   struct register_count count = {0};
   value_array arguments = {0};
   build_before(module, call);
@@ -103,14 +173,19 @@ static void move_to_stack(struct module *module, LLVMValueRef call, struct call_
     LLVMValueRef value = parts->arguments.at[i];
     LLVMTypeRef type = LLVMTypeOf(value);
     if (i < named)
-      count_registers(module, type, &count);
+      count_registers(module, type, false, &count);
     else if (is_aggregate(type) || size_of(module, type) > 8)
-      refuse(module, call, "an unnamed argument of more than 8 bytes is not supported at a safepoint on this target");
+      refuse(module, call,
+             "an unnamed argument of more than 8 bytes is not supported at a safepoint on this "
+             "target");
     for (; i == named && count.general < ARGUMENT_REGISTERS_OF_AARCH64; count.general++)
       PUSH(&module->scratch, arguments, LLVMGetPoison(module->i64));
     if (i >= named && space_of(type) == NONE)
-      value = LLVMBuildZExtOrBitCast(module->builder,
-                                     LLVMBuildBitCast(module->builder, value, LLVMIntTypeInContext(module->context, bits_of(module, type)), ""), module->i64, "");
+      value = LLVMBuildZExtOrBitCast(
+          module->builder,
+          LLVMBuildBitCast(module->builder, value,
+                           LLVMIntTypeInContext(module->context, bits_of(module, type)), ""),
+          module->i64, "");
     PUSH(&module->scratch, arguments, value);
   }
   parts->arguments = arguments;
@@ -123,22 +198,27 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
   struct register_count all = {0};
   build_before(module, call);
   for (unsigned i = 0; i < parts.arguments.count; i++) {
-    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), &all);
+    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), false, &all);
     if (pinned_by_argument(module, call, i) == parts.arguments.at[i])
-      parts.arguments.at[i] = LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");
+      parts.arguments.at[i] =
+          LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");
   }
-  bool is_system_v = is_x86(module) && !targets(module, "windows"), is_apple = is_aarch64(module) && targets(module, "apple");
+  bool is_system_v = is_x86(module) && !targets(module, "windows"),
+       is_apple = is_aarch64(module) && targets(module, "apple");
   if (is_system_v) {
     PUSH(&module->scratch, parts.arguments, parts.callee);
-    parts.callee = variadic_trampoline(module, MIN(all.scalar + all.vector, 8));
+    parts.callee = variadic_trampoline(module, MIN(all.vector, 8));
   } else if (is_apple) {
     move_to_stack(module, call, &parts, named);
-  } else if (all.scalar + all.vector && !(is_aarch64(module) && targets(module, "linux"))) {
-    refuse(module, call, "a variadic call with floating-point arguments is not supported at a safepoint on this target");
+  } else if (all.vector && !(is_aarch64(module) && targets(module, "linux"))) {
+    refuse(module, call,
+           "a variadic call with floating-point arguments is not supported at a safepoint on this "
+           "target");
   }
   parts.type = signature_of(module, LLVMTypeOf(call), parts.arguments.at, parts.arguments.count);
   LLVMValueRef repaired = build_call_like(module, call, &parts);
-  copy_call_attributes(module, repaired, 0, call, 0, is_apple ? named : LLVMGetNumArgOperands(call));
+  copy_call_attributes(module, repaired, 0, call, 0,
+                       is_apple ? named : LLVMGetNumArgOperands(call));
   copy_value_attributes(repaired, LLVMAttributeReturnIndex, call, LLVMAttributeReturnIndex);
   if (is_system_v)
     add_attribute(module, repaired, parts.arguments.count, "nest", 0);
@@ -149,8 +229,8 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
 
 static bool is_in_tail_position(LLVMValueRef call) {
   LLVMValueRef next = LLVMGetNextInstruction(call);
-  return LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindTail && LLVMIsAReturnInst(next) &&
-         (!LLVMGetNumOperands(next) || LLVMGetOperand(next, 0) == call);
+  return LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindTail &&
+         LLVMIsAReturnInst(next) && (!LLVMGetNumOperands(next) || LLVMGetOperand(next, 0) == call);
 }
 
 /* A frame that is gone during the call needs no record, and a statepoint would keep it. */
@@ -161,8 +241,10 @@ static bool leaves_function(LLVMValueRef call) {
           (convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION));
 }
 
-static bool is_plain_to_pass(struct module *module, LLVMValueRef holder, LLVMValueRef call, unsigned index) {
-  static const char *const special[] = {"zeroext", "signext", "inreg", "byval", "sret", "nest", "swiftself", "swiftasync", "swifterror"};
+static bool is_plain_to_pass(struct module *module, LLVMValueRef holder, LLVMValueRef call,
+                             unsigned index) {
+  static const char *const special[] = {"zeroext", "signext",   "inreg",      "byval",     "sret",
+                                        "nest",    "swiftself", "swiftasync", "swifterror"};
   for (size_t i = 0; i < COUNT_OF(special) && has_attributes(holder, index); i++)
     if (find_attribute(holder, index, special[i]))
       return false;
@@ -173,10 +255,13 @@ static bool is_plain_to_pass(struct module *module, LLVMValueRef holder, LLVMVal
 static bool can_guarantee_tail_call(struct module *module, LLVMValueRef call) {
   LLVMValueRef function = function_of(call);
   LLVMTypeRef signature = LLVMGetCalledFunctionType(call);
-  bool can = is_in_tail_position(call) && signature == LLVMGlobalGetValueType(function) && !LLVMIsFunctionVarArg(signature) &&
-             LLVMGetInstructionCallConv(call) == LLVMGetFunctionCallConv(function) && !LLVMGetNumOperandBundles(call) &&
-             !is_allocation(module, call) && !string_attribute(module, call, "statepoint-id") &&
-             !string_attribute(module, call, "statepoint-num-patch-bytes") && !is_returned_in_memory(module, LLVMTypeOf(call));
+  bool can = is_in_tail_position(call) && signature == LLVMGlobalGetValueType(function) &&
+             !LLVMIsFunctionVarArg(signature) &&
+             LLVMGetInstructionCallConv(call) == LLVMGetFunctionCallConv(function) &&
+             !LLVMGetNumOperandBundles(call) && !is_allocation(module, call) &&
+             !string_attribute(module, call, "statepoint-id") &&
+             !string_attribute(module, call, "statepoint-num-patch-bytes") &&
+             !is_returned_in_memory(module, LLVMTypeOf(call));
   for (unsigned i = 0; can && i <= LLVMCountParamTypes(signature); i++)
     can = is_plain_to_pass(module, call, call, i) && is_plain_to_pass(module, function, call, i);
   return can;
@@ -193,28 +278,35 @@ static void repair(struct module *module, LLVMValueRef call, bool for_our_code_g
     call = call_as_if_fixed(module, call);
   if (is_returned_in_memory(module, LLVMTypeOf(call)))
     call = return_through_pointer(module, call);
+  else if ((is_aggregate(LLVMTypeOf(call)) || is_vector(LLVMTypeOf(call))) && is_x86(module))
+    call = round_results_apart(module, call);
   /* It would call the first field of the struct, whichever was extracted. */
   if (LLVMIsAExtractValueInst(LLVMGetCalledValue(call))) {
     LLVMValueRef callee = LLVMGetCalledValue(call);
     LLVMTypeRef signature = signature_of(module, LLVMTypeOf(callee), &callee, 1);
     build_before(module, call);
-    LLVMValueRef identity = LLVMGetInlineAsm(signature, "", 0, "=r,0", strlen("=r,0"), false, false, LLVMInlineAsmDialectATT, false);
-    LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, LLVMBuildCall2(module->builder, signature, identity, &callee, 1, ""));
+    LLVMValueRef identity = LLVMGetInlineAsm(signature, "", 0, "=r,0", strlen("=r,0"), false, false,
+                                             LLVMInlineAsmDialectATT, false);
+    LLVMSetOperand(call, LLVMGetNumOperands(call) - 1,
+                   LLVMBuildCall2(module->builder, signature, identity, &callee, 1, ""));
   }
 }
 
-/* longjmp restores the registers of the callers as they were at setjmp. If this function saves them all,
- * its return restores them again from where the collector has updated them. */
+/* longjmp restores the registers of the callers as they were at setjmp. If this function saves them
+ * all, its return restores them again from where the collector has updated them. */
 static void save_all_registers(struct module *module, LLVMValueRef function) {
-  const char *clobbers = is_x86(module) ? "~{rbx},~{r12},~{r13},~{r14},~{r15}"
-                                        : "~{x19},~{x20},~{x21},~{x22},~{x23},~{x24},~{x25},~{x26},~{x27},~{x28}";
+  const char *clobbers =
+      is_x86(module) ? "~{rbx},~{r12},~{r13},~{r14},~{r15}"
+                     : "~{x19},~{x20},~{x21},~{x22},~{x23},~{x24},~{x25},~{x26},~{x27},~{x28}";
   if (!is_x86(module) && !is_aarch64(module))
     return;
   LLVMTypeRef signature = LLVMFunctionType(module->nothing, NULL, 0, false);
   add_string_attribute(module, function, "frame-pointer", "all");
   build_at_entry(module, function);
   LLVMBuildCall2(module->builder, signature,
-                 LLVMGetInlineAsm(signature, "", 0, clobbers, strlen(clobbers), true, false, LLVMInlineAsmDialectATT, false), NULL, 0, "");
+                 LLVMGetInlineAsm(signature, "", 0, clobbers, strlen(clobbers), true, false,
+                                  LLVMInlineAsmDialectATT, false),
+                 NULL, 0, "");
 }
 
 void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator) {

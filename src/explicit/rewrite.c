@@ -8,7 +8,8 @@ static void find_stack_roots(struct rewriting *state) {
   struct module *module = state->module;
   EACH_INSTRUCTION (instruction, LLVMGetEntryBasicBlock(state->function)) {
     if (known_callee(module, instruction) == KNOWN_RUN_LIST) {
-      PUSH(&module->scratch, state->stack_roots, {LLVMGetOperand(instruction, 0), {EXTRA_RUN_LIST}});
+      PUSH(&module->scratch, state->stack_roots,
+           {LLVMGetOperand(instruction, 0), {EXTRA_RUN_LIST}});
       LLVMInstructionEraseFromParent(instruction);
     } else if (LLVMIsAAllocaInst(instruction) && has_place_in_frame(instruction) &&
                holds_references(module, LLVMGetAllocatedType(instruction))) {
@@ -33,11 +34,13 @@ static void print_live(const struct rewriting *state) {
   }
 }
 
-static void rewrite_function(struct module *module, LLVMValueRef function, statepoint_notes *notes) {
-  struct rewriting state = {.module = module, .function = function, .notes = notes, .numbers.arena = &module->scratch};
+static void rewrite_function(struct module *module, LLVMValueRef function,
+                             statepoint_notes *notes) {
+  struct rewriting state = {
+      .module = module, .function = function, .notes = notes, .numbers.arena = &module->scratch};
   prepare_function(module, function);
   strip_body(module, function);
- separate_landing_pads(module, function);
+  separate_landing_pads(module, function);
   define_references(module, function);
   repair_calls(module, function, !writes_explicit_ir(module));
   find_stack_roots(&state);
@@ -60,8 +63,10 @@ static void rewrite_function(struct module *module, LLVMValueRef function, state
 
 /* The unit's note names the bounds of two sections, which must exist even when they are empty. */
 static void add_unit(struct module *module) {
-  static const char sections[] = ".pushsection " SP_MAP_SECTION ",\"aR\",%progbits,unique,1000000\n.popsection\n"
-                                 ".pushsection " SP_GLOBALS_SECTION ",\"awR\",%progbits,unique,1000001\n.balign 8\n.popsection\n";
+  static const char sections[] =
+      ".pushsection " SP_MAP_SECTION ",\"aR\",%progbits,unique,1000000\n.popsection\n"
+      ".pushsection " SP_GLOBALS_SECTION
+      ",\"awR\",%progbits,unique,1000001\n.balign 8\n.popsection\n";
   describe_unit(module);
   LLVMAppendModuleInlineAsm(module->ir, sections, strlen(sections));
 }
@@ -86,4 +91,6 @@ void make_explicit(struct module *module, statepoint_notes *notes) {
   module->known_functions = module->markers = (struct table){.arena = &module->arena};
   if (uses_builtin_collector(module) || !writes_explicit_ir(module))
     add_unit(module);
+  if (module->options->check)
+    module_verify(module, "internal fault: the rewritten module");
 }

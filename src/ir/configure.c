@@ -3,7 +3,6 @@
 #include "src/ir/calls.h"
 #include "src/ir/types.h"
 
-#include <llvm-c/Analysis.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -53,7 +52,7 @@ bool targets(const struct module *module, const char *part) {
 
 static void choose_target(struct module *module) {
   register_llvm_targets();
- const char *triple =
+  const char *triple =
       module->options->target ? module->options->target : LLVMGetTarget(module->ir);
   if (!*triple)
     triple = adopt_message(module, LLVMGetDefaultTargetTriple());
@@ -65,7 +64,8 @@ static void choose_target(struct module *module) {
   if (LLVMGetTargetFromTriple(triple, &target, &message)) {
     LLVMDisposeMessage(message);
     /* IR can be checked and rewritten for a target whose code generator is not here. */
-    if (module->options->output >= STILLPOINT_EXPLICIT_BITCODE && (*LLVMGetDataLayoutStr(module->ir) || strstr(triple, "64")))
+    if (module->options->output >= STILLPOINT_EXPLICIT_BITCODE &&
+        (*LLVMGetDataLayoutStr(module->ir) || strstr(triple, "64")))
       return;
     refuse(module, NULL, "unsupported target '%s'; x86-64 and AArch64 Linux are supported", triple);
   }
@@ -77,14 +77,15 @@ static void choose_target(struct module *module) {
 static void choose_layout(struct module *module) {
   const char *layout = LLVMGetDataLayoutStr(module->ir);
   if (!*layout && !module->machine) {
- layout = "e-i64:64-i128:128-n32:64-S128-p2:32:32";
- } else if (!*layout) {
+    layout = "e-i64:64-i128:128-n32:64-S128-p2:32:32";
+  } else if (!*layout) {
     LLVMTargetDataRef standard = LLVMCreateTargetDataLayout(module->machine);
     char *text = LLVMCopyStringRepOfTargetData(standard);
     LLVMDisposeTargetData(standard);
     layout = arena_format(&module->arena, "%s-p2:32:32", adopt_message(module, text));
   }
-  if (module->is_managed && (module->options->optimization || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
+  if (module->is_managed &&
+      (module->options->optimization || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
                           COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
   LLVMSetDataLayout(module->ir, layout);
@@ -172,11 +173,7 @@ static void verify(struct module *module) {
     }
   }
   stop_if_reported(module);
-  char *message = NULL;
-  bool failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
-  const char *faults = adopt_message(module, message);
-  if (failed)
-    refuse(module, NULL, "the module is not valid LLVM IR:\n%s", faults);
+  module_verify(module, "the module");
   EACH (function, renamed)
     LLVMSetGC(*function, COMMON_STRATEGY);
 }

@@ -126,10 +126,21 @@ LLVMBasicBlockRef split_block(struct module *module, LLVMValueRef instruction) {
       LLVMAppendBasicBlockInContext(module->context, function_of(instruction), "");
   LLVMMoveBasicBlockAfter(tail, head);
   /* Replacing a block also renames it in its successors' phis. The tail has no successors yet, so
-   * the second call undoes all but that. */
+   * the second replacement undoes all but that. A block that leads to itself leads to the tail in
+   * between, so its phis wait there. */
+  bool loops = false;
+  for (unsigned i = 0; i < LLVMGetNumSuccessors(LLVMGetBasicBlockTerminator(head)); i++)
+    loops |= LLVMGetSuccessor(LLVMGetBasicBlockTerminator(head), i) == head;
+  LLVMMetadataRef position = LLVMInstructionGetDebugLoc(instruction);
+  LLVMPositionBuilderAtEnd(module->builder, tail);
+  LLVMSetCurrentDebugLocation2(module->builder, NULL);
+  while (loops && LLVMIsAPHINode(LLVMGetFirstInstruction(head)))
+    move_to_builder(module, LLVMGetFirstInstruction(head));
   LLVMReplaceAllUsesWith(LLVMBasicBlockAsValue(head), LLVMBasicBlockAsValue(tail));
   LLVMReplaceAllUsesWith(LLVMBasicBlockAsValue(tail), LLVMBasicBlockAsValue(head));
-  LLVMMetadataRef position = LLVMInstructionGetDebugLoc(instruction);
+  LLVMPositionBuilderBeforeInstrAndDbgRecords(module->builder, LLVMGetFirstInstruction(head));
+  EACH_PHI (phi, tail)
+    move_to_builder(module, phi);
   LLVMPositionBuilderAtEnd(module->builder, tail);
   LLVMSetCurrentDebugLocation2(module->builder, NULL);
   for (LLVMValueRef next; instruction; instruction = next) {

@@ -3,6 +3,7 @@
 
 #include "src/ir/types.h"
 
+#include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -39,7 +40,7 @@ void module_open(struct module *module, const char *name,
       .markers.arena = &module->arena,
       .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
-      .recursive_functions.arena = &module->arena,
+      .recursive_calls.arena = &module->arena,
       .errors.arena = &module->arena,
       .notes.arena = &module->arena,
   };
@@ -81,6 +82,14 @@ void module_read(struct module *module, const void *input, size_t size) {
     module->error_count++;
   }
   stop_if_reported(module);
+}
+
+void module_verify(struct module *module, const char *subject) {
+  char *message = NULL;
+  bool failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
+  const char *faults = adopt_message(module, message);
+  if (failed)
+    refuse(module, NULL, "%s is not valid LLVM IR:\n%s", subject, faults);
 }
 
 void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline) {

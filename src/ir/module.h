@@ -36,7 +36,7 @@ struct module {
   bool asks_for_bases;
   uint32_t unit_flags; /* enum sp_unit_flag */
   struct table known_functions, markers, aggregates_with_references, protected_functions,
-      recursive_functions;
+      recursive_calls;
 
   ARRAY(struct resource {
     void (*release)(void *);
@@ -64,6 +64,9 @@ void module_read(struct module *module, const void *input, size_t size);
 /* Verifies the module, and settles the target, the data layout, the tagging scheme and which
  * functions are managed. */
 void module_configure(struct module *module);
+
+/* Runs LLVM's verifier. `subject` starts the error. */
+void module_verify(struct module *module, const char *subject);
 
 /* Runs LLVM's passes, named as for `opt -passes=`, on one function or, if that is null, on all. */
 void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline);

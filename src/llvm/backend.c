@@ -16,8 +16,8 @@ static void prepare_for_maps(struct module *module) {
       LLVMSetSection(function, arena_format(&module->scratch, ".text.%s", name_of(function)));
   }
   EACH_GLOBAL (global, module)
-    if (module->options->executable && LLVMGetThreadLocalMode(global) == LLVMGeneralDynamicTLSModel)
-      LLVMSetThreadLocalMode(global, LLVMInitialExecTLSModel);
+    if (module->options->executable && LLVMIsThreadLocal(global) && !LLVMIsDeclaration(global))
+      LLVMSetThreadLocalMode(global, LLVMLocalExecTLSModel);
 }
 
 /* LLVM's settings for roots in registers belong to the process, so one compilation at a time has

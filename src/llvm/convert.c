@@ -15,7 +15,8 @@ struct conversion {
   struct frames frames;
   Elf *output;
   uint32_t *group_of; /* by section, or 0 */
-  uint32_t name;      /* of a map's relocations, in the table of section names */
+  size_t names;       /* the table of section names */
+  uint32_t name;      /* of a map's relocations, in that table */
 
   struct map_records map;
   const struct statepoint_note *note; /* of the record being read */
@@ -56,7 +57,6 @@ static void add_fact(void *context, struct sp_fact fact) {
 
 static void append(struct conversion *state, Elf_Scn *section, const void *bytes, size_t size,
                    Elf_Type type) {
-  elf_getdata(section, NULL);
   Elf_Data *data = elf_newdata(section);
   if (!data)
     refuse(state->module, NULL, "cannot write the object: %s", elf_errmsg(-1));
@@ -139,7 +139,10 @@ static void empty_section(struct conversion *state, uint32_t number) {
   Elf_Scn *section = elf_getscn(state->output, number);
   Elf64_Shdr *header = elf64_getshdr(section);
   elf_getdata(section, NULL)->d_size = 0;
-  header->sh_name = 0;
+  /* Cutting the name short leaves no trace of it, for tools that only search the file. */
+  char *name =
+      (char *)elf_getdata(elf_getscn(state->output, state->names), NULL)->d_buf + header->sh_name;
+  name[header->sh_type == SHT_RELA ? strlen(".rela") : 0] = '\0';
   header->sh_flags &= ~(uint64_t)SHF_ALLOC;
 }
 
@@ -188,13 +191,15 @@ void convert_maps(struct module *module, const statepoint_notes *notes, struct b
   struct conversion state = {module, notes, frames_open(module, object)};
   int descriptor = memfd_create("object", MFD_CLOEXEC);
   at_close(module, close_descriptor, (void *)(intptr_t)descriptor);
-  size_t names;
   if (write(descriptor, object->at, object->count) == object->count)
     at_close(module, close_output, state.output = elf_begin(descriptor, ELF_C_RDWR, NULL));
-  if (!state.output || elf_getshdrstrndx(state.output, &names))
+  if (!state.output || elf_getshdrstrndx(state.output, &state.names))
     refuse(module, NULL, "cannot write the object: %s", elf_errmsg(-1));
-  state.name = (uint32_t)state.frames.file.sections.at[names].size;
-  append(&state, elf_getscn(state.output, names), name, sizeof name, ELF_T_BYTE);
+  /* libelf moves only the sections that it has read. */
+  for (Elf_Scn *section = NULL; (section = elf_nextscn(state.output, section));)
+    elf_getdata(section, NULL);
+  state.name = (uint32_t)state.frames.file.sections.at[state.names].size;
+  append(&state, elf_getscn(state.output, state.names), name, sizeof name, ELF_T_BYTE);
   find_groups(&state);
   for (uint32_t i = 0; i < state.frames.file.sections.count; i++)
     if (!strcmp(state.frames.file.sections.at[i].name, SP_LLVM_MAP_SECTION))

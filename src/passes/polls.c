@@ -40,20 +40,21 @@ void find_recursion(struct module *module) {
     PUSH(arena, calls, NULL);
     EACH_USE (use, callee)
       if (is_call(LLVMGetUser(use)) && LLVMGetCalledValue(LLVMGetUser(use)) == callee) {
-        PUSH(arena, arcs, {table_get_index(&numbers, function_of(LLVMGetUser(use))), table_get_index(&numbers, callee)});
-        PUSH(arena, calls, callee);
+        PUSH(arena, arcs,
+             {table_get_index(&numbers, function_of(LLVMGetUser(use))),
+              table_get_index(&numbers, callee)});
+        PUSH(arena, calls, LLVMGetUser(use));
       }
   }
   struct graph graph = graph_build(arena, numbers.count + 1, &arcs);
   for (uint32_t i = 0; i < arcs.count; i++)
     if (graph_descends(&graph, arcs.at[i].from, arcs.at[i].to))
-      table_add(&module->recursive_functions, calls.at[i]);
+      table_add(&module->recursive_calls, calls.at[i]);
   arena_reset(arena);
 }
 
 static bool may_recurse(struct module *module, LLVMValueRef call) {
-  LLVMValueRef callee = LLVMGetCalledValue(call);
-  return !LLVMIsAFunction(callee) || table_get(&module->recursive_functions, callee);
+  return !LLVMIsAFunction(LLVMGetCalledValue(call)) || table_get(&module->recursive_calls, call);
 }
 
 static bool visit_block(struct polling *state, LLVMBasicBlockRef block, bool has_polled) {
@@ -73,38 +74,49 @@ static bool visit_block(struct polling *state, LLVMBasicBlockRef block, bool has
 }
 
 static bool is_defined_outside(const struct polling *state, LLVMValueRef value, uint32_t header) {
-  return !LLVMIsAInstruction(value) || !dominates(&state->dominators, header, block_number_of(&state->flow, value));
+  return !LLVMIsAInstruction(value) ||
+         !dominates(&state->dominators, header, block_number_of(&state->flow, value));
 }
 
 /* If the value is a phi of the header that steps by a constant, or that phi's next value, gives the
  * step, and the start if all other edges agree on it. */
-static bool is_counter(const struct polling *state, LLVMValueRef value, struct arc back, int64_t *step, LLVMValueRef *start) {
+static bool is_counter(const struct polling *state, LLVMValueRef value, struct arc back,
+                       int64_t *step, LLVMValueRef *start) {
   LLVMValueRef phi = LLVMGetInstructionOpcode(value) == LLVMAdd ? LLVMGetOperand(value, 0) : value;
-  if (!LLVMIsAPHINode(phi) || block_number_of(&state->flow, phi) != back.to || LLVMCountIncoming(phi) != 2)
+  if (!LLVMIsAPHINode(phi) || block_number_of(&state->flow, phi) != back.to ||
+      LLVMCountIncoming(phi) != 2)
     return false;
   unsigned side = LLVMGetIncomingBlock(phi, 1) == state->flow.blocks[back.from];
   LLVMValueRef next = LLVMGetIncomingValue(phi, side);
   *start = LLVMGetIncomingValue(phi, !side);
-  return (value == phi || value == next) && LLVMGetInstructionOpcode(next) == LLVMAdd && LLVMGetOperand(next, 0) == phi &&
-         is_small_constant(LLVMGetOperand(next, 1), step) && *step;
+  return (value == phi || value == next) && LLVMGetInstructionOpcode(next) == LLVMAdd &&
+         LLVMGetOperand(next, 0) == phi && is_small_constant(LLVMGetOperand(next, 1), step) &&
+         *step;
 }
 
 /* A bound on the turns of a loop that goes on while the comparison has the given outcome. */
-static uint64_t most_turns(const struct polling *state, LLVMValueRef comparison, bool goes_on_if, struct arc back) {
+static uint64_t most_turns(const struct polling *state, LLVMValueRef comparison, bool goes_on_if,
+                           struct arc back) {
   int64_t step, first, last;
-  LLVMValueRef start, counter = LLVMGetOperand(comparison, 0), bound = LLVMGetOperand(comparison, 1);
-  if (!is_counter(state, counter, back, &step, &start) || !is_defined_outside(state, bound, back.to))
+  LLVMValueRef start, counter = LLVMGetOperand(comparison, 0),
+                      bound = LLVMGetOperand(comparison, 1);
+  if (!is_counter(state, counter, back, &step, &start) ||
+      !is_defined_outside(state, bound, back.to))
     return UINT64_MAX;
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
-  bool is_strict = predicate == LLVMIntULT || predicate == LLVMIntSLT || predicate == LLVMIntUGT || predicate == LLVMIntSGT;
-  bool is_less = predicate == LLVMIntULT || predicate == LLVMIntSLT || predicate == LLVMIntULE || predicate == LLVMIntSLE;
+  bool is_strict = predicate == LLVMIntULT || predicate == LLVMIntSLT || predicate == LLVMIntUGT ||
+                   predicate == LLVMIntSGT;
+  bool is_less = predicate == LLVMIntULT || predicate == LLVMIntSLT || predicate == LLVMIntULE ||
+                 predicate == LLVMIntSLE;
   bool until_equal = predicate == (goes_on_if ? LLVMIntNE : LLVMIntEQ);
   if (!until_equal && (predicate <= LLVMIntNE || (is_less == goes_on_if) != (step > 0)))
     return UINT64_MAX;
   unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(counter));
-  bool has_ends = is_small_constant(start, &first) && is_small_constant(bound, &last) && bits > 8 && first >= 0 && last >= 0 &&
-                  MAX(first, last) < INT64_C(1) << (bits - 2) && step > -256 && step < 256;
-  if (has_ends && (last - first) / step > 0 && (last >= -step || until_equal) && (!until_equal || (last - first) % step == 0))
+  bool has_ends = is_small_constant(start, &first) && is_small_constant(bound, &last) && bits > 8 &&
+                  first >= 0 && last >= 0 && MAX(first, last) < INT64_C(1) << (bits - 2) &&
+                  step > -256 && step < 256;
+  if (has_ends && (last - first) / step > 0 && (last >= -step || until_equal) &&
+      (!until_equal || (last - first) % step == 0))
     return (uint64_t)((last - first) / step) + 2;
   bool must_meet = (step == 1 || step == -1) && (until_equal || is_strict == goes_on_if);
   return must_meet && bits < 64 ? UINT64_C(1) << bits : UINT64_MAX;
@@ -114,17 +126,20 @@ static bool is_short(const struct polling *state, const struct loops *loops, str
   const uint32_t tests[] = {back.from, back.to};
   for (size_t i = 0; i < COUNT_OF(tests); i++) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(state->flow.blocks[tests[i]]);
-    if (!LLVMIsABranchInst(branch) || !LLVMIsConditional(branch) || !LLVMIsAICmpInst(LLVMGetCondition(branch)))
+    if (!LLVMIsABranchInst(branch) || !LLVMIsConditional(branch) ||
+        !LLVMIsAICmpInst(LLVMGetCondition(branch)))
       continue;
     bool stays[2];
     for (unsigned k = 0; k < 2; k++) {
-      uint32_t next = block_number(&state->flow, LLVMGetSuccessor(branch, k)), loop = loops->innermost[next];
+      uint32_t next = block_number(&state->flow, LLVMGetSuccessor(branch, k)),
+               loop = loops->innermost[next];
       while (loop != NONE && loop != back.to)
         loop = loops->outer[loop];
       stays[k] = loop != NONE;
     }
     if (stays[0] != stays[1] &&
-        most_turns(state, LLVMGetCondition(branch), stays[0], back) <= (state->own_poll ? TURNS_WITH_OWN_POLL : TURNS_WITH_BUILTIN_POLL))
+        most_turns(state, LLVMGetCondition(branch), stays[0], back) <=
+            (state->own_poll ? TURNS_WITH_OWN_POLL : TURNS_WITH_BUILTIN_POLL))
       return true;
   }
   return false;
@@ -146,7 +161,8 @@ static void poll_loops(struct polling *state) {
         continue;
       bool is_natural = dominates(&state->dominators, back.to, block);
       bool always_polls = state->last_poll[block] == block ||
-                          (is_natural && state->last_poll[block] != NONE && dominates(&state->dominators, back.to, state->last_poll[block]));
+                          (is_natural && state->last_poll[block] != NONE &&
+                           dominates(&state->dominators, back.to, state->last_poll[block]));
       if (always_polls || (is_natural && !has_inner[back.to] && is_short(state, &loops, back)))
         continue;
       build_before(state->module, LLVMGetBasicBlockTerminator(state->flow.blocks[block]));
@@ -158,7 +174,8 @@ static void poll_loops(struct polling *state) {
 /* As late as can be: after the allocas, and the intrinsics that must come first. */
 static void poll_entry(struct polling *state) {
   LLVMValueRef instruction = LLVMGetFirstInstruction(state->flow.blocks[0]);
-  while (!LLVMIsATerminatorInst(instruction) && !(is_call(instruction) && is_external(known_callee(state->module, instruction))))
+  while (!LLVMIsATerminatorInst(instruction) &&
+         !(is_call(instruction) && is_external(known_callee(state->module, instruction))))
     instruction = LLVMGetNextInstruction(instruction);
   build_before(state->module, instruction);
   add_poll(state);
@@ -172,8 +189,10 @@ void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_
   state.dominators = graph_dominators(&module->scratch, graph);
   state.last_poll = arena_indices(&module->scratch, graph->count);
   for (uint32_t i = 0; i < graph->reachable; i++) {
-    uint32_t block = graph->order[i], above = i ? state.last_poll[state.dominators.parent[block]] : NONE;
-    state.last_poll[block] = visit_block(&state, state.flow.blocks[block], above != NONE) ? block : above;
+    uint32_t block = graph->order[i],
+             above = i ? state.last_poll[state.dominators.parent[block]] : NONE;
+    state.last_poll[block] =
+        visit_block(&state, state.flow.blocks[block], above != NONE) ? block : above;
   }
   poll_loops(&state);
   if (own_poll)
