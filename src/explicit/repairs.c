@@ -25,7 +25,7 @@ struct register_count {
 };
 
 /* On x86-64, a float or double that is returned when two vector registers are taken goes on the x87
- * stack. Returns whether this piece does. */
+ * stack. Returns whether this piece goes there. */
 static bool count_piece(struct module *module, LLVMTypeRef type, bool may_use_x87,
                         struct register_count *count) {
   LLVMTypeKind kind = LLVMGetTypeKind(type);
@@ -37,7 +37,7 @@ static bool count_piece(struct module *module, LLVMTypeRef type, bool may_use_x8
     count->x87++;
   else
     count->vector += (bits_of(module, type) + 127) / 128;
-  return overflows;
+  return overflows || kind == LLVMX86_FP80TypeKind;
 }
 
 static void count_registers(struct module *module, LLVMTypeRef type, bool may_use_x87,
@@ -105,29 +105,49 @@ static LLVMValueRef return_through_pointer(struct module *module, LLVMValueRef c
   return repaired;
 }
 
-/* The rounding that follows a result on the x87 stack crashes it, so the call gives x86_fp80 there.
- */
-static LLVMValueRef round_results_apart(struct module *module, LLVMValueRef call) {
+static LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, const char *text,
+                                   const char *constraints, LLVMValueRef operand) {
+  LLVMTypeRef signature = signature_of(module, result, &operand, operand != NULL);
+  return LLVMBuildCall2(module->builder, signature,
+                        LLVMGetInlineAsm(signature, text, strlen(text), constraints,
+                                         strlen(constraints), !operand, false,
+                                         LLVMInlineAsmDialectATT, false),
+                        &operand, operand != NULL, "");
+}
+
+/* A result on the x87 stack crashes it. So the call gives only the other pieces, and an empty piece
+ * of assembly claims what the callee has left there. */
+static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) {
   leaf_array pieces = pieces_of(module, LLVMTypeOf(call));
-  LLVMTypeRef *types = NEW(&module->scratch, LLVMTypeRef, pieces.count);
+  LLVMTypeRef *others = NEW(&module->scratch, LLVMTypeRef, pieces.count);
+  bool *is_x87 = NEW(&module->scratch, bool, pieces.count);
   struct register_count count = {0};
-  bool any = false;
+  unsigned other_count = 0;
   for (uint32_t i = 0; i < pieces.count; i++) {
-    types[i] = count_piece(module, pieces.at[i].type, true, &count)
-                   ? LLVMX86FP80TypeInContext(module->context)
-                   : pieces.at[i].type;
-    any |= types[i] != pieces.at[i].type;
+    is_x87[i] = count_piece(module, pieces.at[i].type, true, &count);
+    if (!is_x87[i])
+      others[other_count++] = pieces.at[i].type;
   }
-  if (!any)
+  if (!count.x87)
     return call;
   struct call_parts parts = parts_of_call(module, call);
   LLVMValueRef memory = add_result_memory(module, call);
-  LLVMValueRef repaired =
-      replace_call(module, call, &parts,
-                   LLVMStructTypeInContext(module->context, types, pieces.count, false), 0);
+  LLVMValueRef repaired = replace_call(
+      module, call, &parts,
+      other_count ? LLVMStructTypeInContext(module->context, others, other_count, false)
+                  : module->nothing,
+      0);
   build_after(module, call);
-  for (uint32_t i = 0; i < pieces.count; i++) {
-    LLVMValueRef piece = LLVMBuildExtractValue(module->builder, repaired, i, "");
+  LLVMTypeRef wide = LLVMX86FP80TypeInContext(module->context), pair[] = {wide, wide};
+  LLVMValueRef claimed = build_assembly(
+      module, count.x87 == 1 ? wide : LLVMStructTypeInContext(module->context, pair, 2, false), "",
+      arena_format(&module->scratch, "={st},%s{st(1)},%s", count.x87 == 1 ? "~" : "=",
+                   "~{st(2)},~{st(3)},~{st(4)},~{st(5)},~{st(6)},~{st(7)}"),
+      NULL);
+  for (uint32_t i = 0, next[2] = {0}; i < pieces.count; i++) {
+    LLVMValueRef piece = is_x87[i] ? claimed : repaired;
+    if (is_aggregate(LLVMTypeOf(piece)))
+      piece = LLVMBuildExtractValue(module->builder, piece, next[is_x87[i]]++, "");
     piece = LLVMBuildFPTrunc(module->builder, piece, pieces.at[i].type, "");
     LLVMSetAlignment(
         LLVMBuildStore(module->builder, piece,
@@ -154,10 +174,7 @@ static LLVMValueRef variadic_trampoline(struct module *module, unsigned vectors)
                            LLVMAppendBasicBlockInContext(module->context, trampoline, ""));
   LLVMSetCurrentDebugLocation2(module->builder, NULL);
   const char *text = arena_format(&module->scratch, "movb $$%u, %%al\n\tjmpq *%%r10", vectors);
-  LLVMBuildCall2(module->builder, signature,
-                 LLVMGetInlineAsm(signature, text, strlen(text), "", 0, true, false,
-                                  LLVMInlineAsmDialectATT, false),
-                 NULL, 0, "");
+  build_assembly(module, module->nothing, text, "", NULL);
   LLVMBuildUnreachable(module->builder);
   return trampoline;
 }
@@ -278,17 +295,14 @@ static void repair(struct module *module, LLVMValueRef call, bool for_our_code_g
     call = call_as_if_fixed(module, call);
   if (is_returned_in_memory(module, LLVMTypeOf(call)))
     call = return_through_pointer(module, call);
-  else if ((is_aggregate(LLVMTypeOf(call)) || is_vector(LLVMTypeOf(call))) && is_x86(module))
-    call = round_results_apart(module, call);
+  else if (LLVMTypeOf(call) != module->nothing && is_x86(module))
+    call = claim_x87_results(module, call);
   /* It would call the first field of the struct, whichever was extracted. */
   if (LLVMIsAExtractValueInst(LLVMGetCalledValue(call))) {
     LLVMValueRef callee = LLVMGetCalledValue(call);
-    LLVMTypeRef signature = signature_of(module, LLVMTypeOf(callee), &callee, 1);
     build_before(module, call);
-    LLVMValueRef identity = LLVMGetInlineAsm(signature, "", 0, "=r,0", strlen("=r,0"), false, false,
-                                             LLVMInlineAsmDialectATT, false);
     LLVMSetOperand(call, LLVMGetNumOperands(call) - 1,
-                   LLVMBuildCall2(module->builder, signature, identity, &callee, 1, ""));
+                   build_assembly(module, LLVMTypeOf(callee), "", "=r,0", callee));
   }
 }
 
@@ -300,13 +314,9 @@ static void save_all_registers(struct module *module, LLVMValueRef function) {
                      : "~{x19},~{x20},~{x21},~{x22},~{x23},~{x24},~{x25},~{x26},~{x27},~{x28}";
   if (!is_x86(module) && !is_aarch64(module))
     return;
-  LLVMTypeRef signature = LLVMFunctionType(module->nothing, NULL, 0, false);
   add_string_attribute(module, function, "frame-pointer", "all");
   build_at_entry(module, function);
-  LLVMBuildCall2(module->builder, signature,
-                 LLVMGetInlineAsm(signature, "", 0, clobbers, strlen(clobbers), true, false,
-                                  LLVMInlineAsmDialectATT, false),
-                 NULL, 0, "");
+  build_assembly(module, module->nothing, "", clobbers, NULL);
 }
 
 void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator) {

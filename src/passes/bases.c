@@ -9,8 +9,6 @@
 
 #include "src/passes/passes.h"
 
-
-
 /* Bounds the searches for a lane's origin and for an equal base. Giving up costs an instruction. */
 enum { LONGEST_SEARCH = 64, MOST_CANDIDATES = 8 };
 
@@ -84,6 +82,9 @@ static enum role add_extraction(struct inference *state, uint32_t node, LLVMValu
   LLVMValueRef scalar = is_small_constant(LLVMGetOperand(extraction, 1), &lane)
                             ? scalar_in_lane(vector, lane, &offset)
                             : NULL;
+  if (scalar && writes_explicit_ir(state->module) &&
+      LLVMIsConstant(target_of(state->module, scalar).object))
+    scalar = NULL;
   add_input(state, node, scalar ? scalar : vector);
   if (!scalar)
     return RESHAPE;
@@ -138,6 +139,9 @@ static bool build_nodes(struct inference *state) {
         enum role role = add_inputs(state, node, instruction);
         state->nodes.at[node].role = role;
         state->nodes.at[node].derived |= role == OFFSET;
+        /* LLVM's verifier of explicit IR does not see constants through these. */
+        state->nodes.at[node].can_move = writes_explicit_ir(state->module) && role == RESHAPE &&
+                                         !LLVMIsAGetElementPtrInst(instruction);
       }
   return state->nodes.count > 1;
 }
@@ -168,13 +172,15 @@ static struct graph build_derivations(struct inference *state) {
     if (node->value && node->role == SOURCE) {
       node->can_move = !is_evident_immediate(state->module, node->value);
       /* Another collector expects a base to be null or an object. */
-      node->derived = !uses_builtin_collector(state->module) && LLVMIsConstant(node->value) && !LLVMIsNull(node->value) && !LLVMIsUndef(node->value);
+      node->derived = !uses_builtin_collector(state->module) && LLVMIsConstant(node->value) &&
+                      !LLVMIsNull(node->value) && !LLVMIsUndef(node->value);
     }
   spread(state, &inputs, offsetof(struct node, derived));
   spread(state, &inputs, offsetof(struct node, can_move));
   arc_array arcs = {0};
   for (uint32_t node = 1; node < state->nodes.count; node++)
-    if (!state->nodes.at[node].derived || state->nodes.at[node].role == RESHAPE || state->nodes.at[node].role == SOURCE)
+    if (!state->nodes.at[node].derived || state->nodes.at[node].role == RESHAPE ||
+        state->nodes.at[node].role == SOURCE)
       PUSH(arena, arcs, {0, node});
   EACH (arc, state->arcs)
     if (state->nodes.at[arc->to].derived && state->nodes.at[arc->to].role != RESHAPE)

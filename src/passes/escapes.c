@@ -46,7 +46,7 @@ static bool keeps_tag(struct escapes *state, LLVMValueRef pointer) {
       continue;
     }
     if (known_callee(module, step.value) == KNOWN_PTRMASK) {
-      if (!is_small_constant(LLVMGetOperand(step.value, 1), &mask) ||
+      if (!is_splat_number(LLVMGetOperand(step.value, 1), &mask) ||
           (!(mask & 1) && step.added == integer_tag(module)))
         return false;
       if (!(mask & 1))

@@ -3,6 +3,7 @@
 #ifndef STILLPOINT_PASSES_PASSES_H
 #define STILLPOINT_PASSES_PASSES_H
 
+#include "src/ir/constants.h"
 #include "src/ir/edit.h"
 #include "src/ir/flow.h"
 #include "src/ir/pointers.h"
@@ -26,17 +27,20 @@ void prepare_function(struct module *module, LLVMValueRef function);
 struct bases finish_function(struct module *module, LLVMValueRef function, struct flow *flow);
 
 /* Reports uses of unrelocated values in the functions that have explicit statepoints.
- * Ensures: each of those is a plain call that is sure to be a safepoint, and no call beside them is. */
+ * Ensures: each of those is a plain call that is sure to be a safepoint, and no call beside them
+ * is. */
 void fold_statepoints(struct module *module);
 void check_stale_uses(struct module *module, LLVMValueRef function);
 bool is_statepoint(struct module *module, LLVMValueRef value);
 
-/* Ensures: LLVM's other intrinsics for collectors are plain calls, or markers that ask for a base. */
+/* Ensures: LLVM's other intrinsics for collectors are plain calls, or markers that ask for a base.
+ */
 void lower_gc_intrinsics(struct module *module);
 /* Answers those markers, and returns whether there were any; the bases must then be found again. */
 bool resolve_bases(struct module *module, const struct flow *flow, const struct bases *bases);
 
-/* `own_poll` is the module's, or null for the built-in collector's, which needs `find_recursion`. */
+/* `own_poll` is the module's, or null for the built-in collector's, which needs `find_recursion`.
+ */
 void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_poll);
 void find_recursion(struct module *module);
 
@@ -90,6 +94,10 @@ void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef o
 
 /* Adds the unit's note and its table of global roots to the module, after all its functions. */
 void describe_unit(struct module *module);
+
+static inline bool is_splat_number(LLVMValueRef value, int64_t *number) {
+  return splat_constant(value) && is_small_constant(splat_constant(value), number);
+}
 
 /* A 0 or 1 if the integer's lowest bit is plain to see, else NONE. */
 unsigned lowest_bit(LLVMValueRef integer);

@@ -28,13 +28,19 @@ static unsigned lowest_bit_within(LLVMValueRef value, unsigned depth) {
   int64_t number;
   if (is_small_constant(value, &number))
     return number & 1;
+  if (LLVMIsConstant(value) && !LLVMIsAConstantExpr(value) && is_vector(LLVMTypeOf(value))) {
+    unsigned bit = lowest_bit_within(LLVMGetAggregateElement(value, 0), 0);
+    for (unsigned lane = 1; lane < lane_count(LLVMTypeOf(value)); lane++)
+      bit = lowest_bit_within(LLVMGetAggregateElement(value, lane), 0) == bit ? bit : NONE;
+    return bit;
+  }
   LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
   if (!depth--)
     return NONE;
   if (opcode == LLVMZExt || opcode == LLVMSExt || opcode == LLVMTrunc)
     return lowest_bit_within(LLVMGetOperand(value, 0), depth);
   if (opcode == LLVMShl)
-    return is_small_constant(LLVMGetOperand(value, 1), &number) && number > 0 ? 0 : NONE;
+    return is_splat_number(LLVMGetOperand(value, 1), &number) && number > 0 ? 0 : NONE;
   if (!LLVMIsABinaryOperator(value) && opcode != LLVMSelect)
     return NONE;
   unsigned left = lowest_bit_within(LLVMGetOperand(value, opcode == LLVMSelect), depth);

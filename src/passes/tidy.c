@@ -14,7 +14,8 @@ static void remove_unreachable_blocks(struct module *module, const struct flow *
   for (uint32_t i = 0; i < flow->graph.reachable; i++) {
     uint32_t block = flow->graph.order[i];
     bool loses_edge = false;
-    for (uint32_t k = flow->graph.predecessors.start[block]; k < flow->graph.predecessors.start[block + 1]; k++)
+    for (uint32_t k = flow->graph.predecessors.start[block];
+         k < flow->graph.predecessors.start[block + 1]; k++)
       loses_edge |= !graph_reaches(&flow->graph, flow->graph.predecessors.node[k]);
     if (loses_edge)
       redirect_phis(module, flow->blocks[block], &removed);
@@ -34,6 +35,13 @@ static bool adds_nothing(LLVMValueRef gep) {
   return true;
 }
 
+static bool is_first_operand(LLVMValueRef instruction) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  if (opcode == LLVMPHI)
+    return LLVMCountIncoming(instruction) == 1 && is_traced(LLVMTypeOf(instruction));
+  return opcode == LLVMGetElementPtr && adds_nothing(instruction);
+}
+
 static void isolate_result(struct module *module, LLVMValueRef invoke) {
   LLVMBasicBlockRef next = LLVMGetNormalDest(invoke);
   if (!has_one_use(LLVMBasicBlockAsValue(next)) || LLVMIsAPHINode(LLVMGetFirstInstruction(next)))
@@ -47,7 +55,7 @@ void tidy_function(struct module *module, LLVMValueRef function) {
   for (uint32_t i = 0; i < flow.graph.reachable && is_managed(function); i++) {
     LLVMBasicBlockRef block = flow.blocks[flow.graph.order[i]];
     EACH_INSTRUCTION (instruction, block)
-      if (LLVMGetInstructionOpcode(instruction) == LLVMGetElementPtr && adds_nothing(instruction))
+      if (is_first_operand(instruction))
         replace_instruction(instruction, LLVMGetOperand(instruction, 0));
     if (LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(block)))
       isolate_result(module, LLVMGetBasicBlockTerminator(block));
