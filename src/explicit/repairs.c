@@ -6,6 +6,20 @@
 
 enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20, ARGUMENT_REGISTERS_OF_AARCH64 = 8 };
 
+static bool is_swift_call(LLVMValueRef call) {
+  unsigned convention = LLVMGetInstructionCallConv(call);
+  return convention == LLVMSwiftCallConv || convention == SWIFT_TAIL_CONVENTION;
+}
+
+/* On x86-64, a float or double that is returned when this many vector registers are taken goes on
+ * the x87 stack. */
+static unsigned float_result_registers(LLVMValueRef call) {
+  unsigned convention = LLVMGetInstructionCallConv(call);
+  if (is_swift_call(call))
+    return 4;
+  return convention == LLVMFastCallConv || convention == TAIL_CONVENTION ? 3 : 2;
+}
+
 /* The pieces in which a value travels. A long vector of an odd length goes lane by lane. */
 static leaf_array pieces_of(struct module *module, LLVMTypeRef type) {
   leaf_array leaves = leaves_of(module, type), pieces = {0};
@@ -24,13 +38,12 @@ struct register_count {
   unsigned general, vector, x87;
 };
 
-/* On x86-64, a float or double that is returned when two vector registers are taken goes on the x87
- * stack. Returns whether this piece goes there. */
-static bool count_piece(struct module *module, LLVMTypeRef type, bool may_use_x87,
+/* Returns whether the piece goes on the x87 stack. */
+static bool count_piece(struct module *module, LLVMTypeRef type, unsigned float_registers,
                         struct register_count *count) {
   LLVMTypeKind kind = LLVMGetTypeKind(type);
-  bool overflows = may_use_x87 && count->vector >= 2 &&
-                   (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
+  bool overflows =
+      count->vector >= float_registers && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
   if (kind == LLVMIntegerTypeKind || kind == LLVMPointerTypeKind)
     count->general += (bits_of(module, type) + 63) / 64;
   else if (overflows || kind == LLVMX86_FP80TypeKind)
@@ -40,11 +53,11 @@ static bool count_piece(struct module *module, LLVMTypeRef type, bool may_use_x8
   return overflows || kind == LLVMX86_FP80TypeKind;
 }
 
-static void count_registers(struct module *module, LLVMTypeRef type, bool may_use_x87,
+static void count_registers(struct module *module, LLVMTypeRef type, unsigned float_registers,
                             struct register_count *count) {
   leaf_array pieces = pieces_of(module, type);
   EACH (piece, pieces)
-    count_piece(module, piece->type, may_use_x87, count);
+    count_piece(module, piece->type, float_registers, count);
 }
 
 static bool is_x86(const struct module *module) {
@@ -56,13 +69,14 @@ static bool is_aarch64(const struct module *module) {
 }
 
 /* Whether LLVM returns the type through a hidden pointer. */
-static bool is_returned_in_memory(struct module *module, LLVMTypeRef type) {
+static bool is_returned_in_memory(struct module *module, LLVMValueRef call) {
+  LLVMTypeRef type = LLVMTypeOf(call);
   struct register_count count = {0};
   if (type == module->nothing || (!is_aggregate(type) && size_of(module, type) <= 8))
     return false;
-  count_registers(module, type, is_x86(module), &count);
+  count_registers(module, type, is_x86(module) ? float_result_registers(call) : NONE, &count);
   if (is_x86(module))
-    return count.general > 3 || count.vector > 4 || count.x87 > 2;
+    return count.general > 3U + is_swift_call(call) || count.vector > 4 || count.x87 > 2;
   unsigned most = is_aarch64(module) ? ARGUMENT_REGISTERS_OF_AARCH64 : 2;
   return count.general > most || count.vector > most;
 }
@@ -124,7 +138,7 @@ static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) 
   struct register_count count = {0};
   unsigned other_count = 0;
   for (uint32_t i = 0; i < pieces.count; i++) {
-    is_x87[i] = count_piece(module, pieces.at[i].type, true, &count);
+    is_x87[i] = count_piece(module, pieces.at[i].type, float_result_registers(call), &count);
     if (!is_x87[i])
       others[other_count++] = pieces.at[i].type;
   }
@@ -190,7 +204,7 @@ static void move_to_stack(struct module *module, LLVMValueRef call, struct call_
     LLVMValueRef value = parts->arguments.at[i];
     LLVMTypeRef type = LLVMTypeOf(value);
     if (i < named)
-      count_registers(module, type, false, &count);
+      count_registers(module, type, NONE, &count);
     else if (is_aggregate(type) || size_of(module, type) > 8)
       refuse(module, call,
              "an unnamed argument of more than 8 bytes is not supported at a safepoint on this "
@@ -215,7 +229,7 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
   struct register_count all = {0};
   build_before(module, call);
   for (unsigned i = 0; i < parts.arguments.count; i++) {
-    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), false, &all);
+    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), NONE, &all);
     if (pinned_by_argument(module, call, i) == parts.arguments.at[i])
       parts.arguments.at[i] =
           LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");
@@ -278,7 +292,7 @@ static bool can_guarantee_tail_call(struct module *module, LLVMValueRef call) {
              !LLVMGetNumOperandBundles(call) && !is_allocation(module, call) &&
              !string_attribute(module, call, "statepoint-id") &&
              !string_attribute(module, call, "statepoint-num-patch-bytes") &&
-             !is_returned_in_memory(module, LLVMTypeOf(call));
+             !is_returned_in_memory(module, call);
   for (unsigned i = 0; can && i <= LLVMCountParamTypes(signature); i++)
     can = is_plain_to_pass(module, call, call, i) && is_plain_to_pass(module, function, call, i);
   return can;
@@ -293,7 +307,7 @@ static void repair(struct module *module, LLVMValueRef call, bool for_our_code_g
   }
   if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
     call = call_as_if_fixed(module, call);
-  if (is_returned_in_memory(module, LLVMTypeOf(call)))
+  if (is_returned_in_memory(module, call))
     call = return_through_pointer(module, call);
   else if (LLVMTypeOf(call) != module->nothing && is_x86(module))
     call = claim_x87_results(module, call);
