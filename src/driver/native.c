@@ -29,11 +29,28 @@ static void check(struct module *module, const struct x64_function *function) {
            fault);
 }
 
+/* Attributes that ask for code which only LLVM's back end adds. */
+static void check_attributes(struct module *module, LLVMValueRef ir) {
+  static const char *const flags[] = {"naked",  "ssp",       "sspstrong",
+                                      "sspreq", "safestack", "shadowcallstack"};
+  static const char *const strings[] = {
+      "split-stack",         "patchable-function-entry",          "fentry-call",
+      "function-instrument", "instrument-function-entry-inlined", "zero-call-used-regs",
+      "stackrealign",        "no_caller_saved_registers"};
+  if (LLVMHasPrefixData(ir) || LLVMHasPrologueData(ir))
+    refuse_natively(module, ir, "prefix or prologue data");
+  for (size_t i = 0; i < COUNT_OF(flags); i++)
+    if (find_attribute(ir, ON_FUNCTION, flags[i]))
+      refuse_natively(module, ir, arena_format(&module->arena, "the attribute %s", flags[i]));
+  for (size_t i = 0; i < COUNT_OF(strings); i++)
+    if (string_attribute(module, ir, strings[i]))
+      refuse_natively(module, ir, arena_format(&module->arena, "the attribute %s", strings[i]));
+}
+
 static void compile_function(struct native *native, LLVMValueRef ir) {
   struct module *module = native->module;
   struct arena *arena = &module->scratch;
-  if (LLVMHasPrefixData(ir) || LLVMHasPrologueData(ir) || find_attribute(ir, ON_FUNCTION, "naked"))
-    refuse_natively(module, ir, "naked functions, or prefix or prologue data");
+  check_attributes(module, ir);
   unsigned features = x64_features(module, ir);
   prepare_function(module, ir);
   lower_function(module, ir, x64_is_native, features);

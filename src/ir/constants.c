@@ -72,10 +72,27 @@ static void store_word(uint8_t *to, uint64_t first_bit, uint64_t word, unsigned 
     to[(first_bit + i) / 8] |= (uint8_t)((word >> i & 1) << (first_bit + i) % 8);
 }
 
+/* The folder leaves some bitcasts of vectors undone, and the lanes that are then taken from them.
+ * Stores the part of such an operand that starts at a bit. */
+static bool store_part(struct module *module, LLVMValueRef whole, uint64_t start, unsigned bits,
+                       uint8_t *to, uint64_t first_bit) {
+  uint8_t *bytes = NEW(&module->scratch, uint8_t, size_of(module, LLVMTypeOf(whole)));
+  if (start + bits > bits_of(module, LLVMTypeOf(whole)) || !store_bits(module, whole, bytes))
+    return false;
+  for (uint64_t bit = start; bit < start + bits; bit++)
+    store_word(to, first_bit++, bytes[bit / 8] >> bit % 8, 1);
+  return true;
+}
+
 /* The C API gives only 64 bits of an integer, so the builder's folding shifts the rest down. */
 static bool store_scalar(struct module *module, LLVMValueRef constant, uint8_t *to,
                          uint64_t first_bit) {
   unsigned bits = bits_of(module, LLVMTypeOf(constant));
+  int64_t lane = 0;
+  if (opcode_of(constant) == LLVMBitCast || (opcode_of(constant) == LLVMExtractElement &&
+                                             is_small_constant(LLVMGetOperand(constant, 1), &lane)))
+    return store_part(module, LLVMGetOperand(constant, 0), (uint64_t)(uint32_t)lane * bits, bits,
+                      to, first_bit);
   if (LLVMIsAConstantFP(constant))
     constant = LLVMConstBitCast(constant, LLVMIntTypeInContext(module->context, bits));
   if (bits > 64 && LLVMIsAConstantInt(constant)) {
@@ -96,11 +113,10 @@ static bool store_scalar(struct module *module, LLVMValueRef constant, uint8_t *
 
 bool store_bits(struct module *module, LLVMValueRef constant, uint8_t *to) {
   LLVMTypeRef type = LLVMTypeOf(constant);
-  if (!is_vector(type))
+  if (!is_vector(type) || opcode_of(constant) == LLVMBitCast)
     return store_scalar(module, constant, to, 0);
   if (LLVMIsAConstantExpr(constant))
-    return LLVMGetConstOpcode(constant) == LLVMBitCast &&
-           store_bits(module, LLVMGetOperand(constant, 0), to);
+    return false;
   uint64_t bits = bits_of(module, lane_type(type));
   for (unsigned lane = 0; lane < lane_count(type); lane++)
     if (!store_scalar(module, LLVMGetAggregateElement(constant, lane), to, lane * bits))

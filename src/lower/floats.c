@@ -5,23 +5,13 @@
 #include <math.h>
 #include <string.h>
 
-struct format {
-  const char *mode;   /* in the support library's names */
-  const char *suffix; /* in the C library's; null if it has no such functions */
-};
-
-static const struct format *format_of(LLVMTypeRef type) {
-  static const struct format formats[] = {[LLVMHalfTypeKind] = {"hf", NULL},
-                                          [LLVMFloatTypeKind] = {"sf", "f"},
-                                          [LLVMDoubleTypeKind] = {"df", ""},
-                                          [LLVMX86_FP80TypeKind] = {"xf", "l"},
-                                          [LLVMFP128TypeKind] = {"tf", "f128"}};
+const struct float_format *float_format_of(LLVMTypeRef type) {
+  static const struct float_format formats[] = {
+      [LLVMBFloatTypeKind] = {"bf", NULL},  [LLVMHalfTypeKind] = {"hf", NULL},
+      [LLVMFloatTypeKind] = {"sf", "f"},    [LLVMDoubleTypeKind] = {"df", ""},
+      [LLVMX86_FP80TypeKind] = {"xf", "l"}, [LLVMFP128TypeKind] = {"tf", "f128"}};
   LLVMTypeKind kind = LLVMGetTypeKind(type);
   return kind < COUNT_OF(formats) && formats[kind].mode ? &formats[kind] : NULL;
-}
-
-static LLVMValueRef real(struct module *module, LLVMTypeRef type, double value) {
-  return build_splat(module, LLVMConstReal(lane_type(type), value), type);
 }
 
 static LLVMValueRef to_bits(struct module *module, LLVMValueRef value) {
@@ -46,23 +36,28 @@ static LLVMValueRef change_sign(struct module *module, LLVMValueRef instruction,
   return LLVMBuildBitCast(builder, bits, LLVMTypeOf(value), "");
 }
 
-/* minnum and maxnum pass over a NaN. minimum and maximum give one, and put -0 below +0. */
+/* minimum and maximum give a NaN, and the others pass over one. All but minnum and maxnum put -0
+ * below +0. In intrinsics.def they come in pairs, the minimum first. */
 static LLVMValueRef extreme(struct module *module, LLVMValueRef a, LLVMValueRef b,
                             enum known known) {
   LLVMBuilderRef builder = module->builder;
-  bool least = known == KNOWN_MINNUM || known == KNOWN_MINIMUM;
+  bool least = (known - KNOWN_MINNUM) % 2 == 0;
   LLVMValueRef result = LLVMBuildSelect(
       builder, LLVMBuildFCmp(builder, least ? LLVMRealOLT : LLVMRealOGT, b, a, ""), b, a, "");
-  if (known == KNOWN_MINNUM || known == KNOWN_MAXNUM)
-    return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealUNO, a, a, ""), b, result, "");
+  if (known != KNOWN_MINIMUM && known != KNOWN_MAXIMUM)
+    result = LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealUNO, a, a, ""), b, result, "");
+  if (known <= KNOWN_MAXNUM)
+    return result;
   LLVMValueRef first = to_bits(module, a);
   LLVMValueRef merged = LLVMBuildBitCast(
       builder, LLVMBuildBinOp(builder, least ? LLVMOr : LLVMAnd, first, to_bits(module, b), ""),
       LLVMTypeOf(a), "");
   result =
       LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealOEQ, a, b, ""), merged, result, "");
+  if (known >= KNOWN_MINIMUMNUM)
+    return result;
   return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealUNO, a, b, ""),
-                         real(module, LLVMTypeOf(a), NAN), result, "");
+                         real_like(module, LLVMTypeOf(a), NAN), result, "");
 }
 
 /* By magnitude the classes are consecutive: zero, subnormal, normal, infinite, signalling, quiet.
@@ -70,14 +65,14 @@ static LLVMValueRef extreme(struct module *module, LLVMValueRef a, LLVMValueRef 
 static LLVMValueRef classify(struct module *module, LLVMValueRef value, uint64_t mask) {
   LLVMBuilderRef builder = module->builder;
   LLVMTypeRef type = LLVMTypeOf(value), integer = bits_type(module, type);
-  LLVMValueRef infinity = to_bits(module, real(module, type, INFINITY)),
+  LLVMValueRef infinity = to_bits(module, real_like(module, type, INFINITY)),
                one = constant_like(module, integer, 1);
   LLVMValueRef bounds[] = {LLVMConstNull(integer),
                            one,
                            LLVMBuildAnd(builder, infinity, LLVMConstNeg(infinity), ""),
                            infinity,
                            LLVMConstAdd(infinity, one),
-                           to_bits(module, real(module, type, NAN)),
+                           to_bits(module, real_like(module, type, NAN)),
                            sign_bit(module, integer)};
   LLVMValueRef magnitude = magnitude_bits(module, value),
                result = LLVMConstNull(shaped_like(module->i1, type));
@@ -104,12 +99,12 @@ static LLVMValueRef convert_saturating(struct module *module, LLVMValueRef value
   double limit = ldexp(1, (int)LLVMGetIntTypeWidth(lane_type(to)) - is_signed);
   LLVMValueRef least = is_signed ? sign_bit(module, to) : LLVMConstNull(to);
   LLVMValueRef result = LLVMBuildCast(builder, is_signed ? LLVMFPToSI : LLVMFPToUI, value, to, "");
+  result = LLVMBuildSelect(builder,
+                           LLVMBuildFCmp(builder, LLVMRealOLE, value,
+                                         real_like(module, from, is_signed ? -limit : 0), ""),
+                           least, result, "");
   result = LLVMBuildSelect(
-      builder,
-      LLVMBuildFCmp(builder, LLVMRealOLE, value, real(module, from, is_signed ? -limit : 0), ""),
-      least, result, "");
-  result = LLVMBuildSelect(
-      builder, LLVMBuildFCmp(builder, LLVMRealOGE, value, real(module, from, limit), ""),
+      builder, LLVMBuildFCmp(builder, LLVMRealOGE, value, real_like(module, from, limit), ""),
       LLVMConstNot(least), result, "");
   return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealUNO, value, value, ""),
                          LLVMConstNull(to), result, "");
@@ -128,11 +123,13 @@ static LLVMValueRef lower_generically(struct module *module, LLVMValueRef instru
                          LLVMBuildFMul(module->builder, first, LLVMGetOperand(instruction, 1), ""),
                          LLVMGetOperand(instruction, 2), "");
   case KNOWN_CANONICALIZE:
-    return LLVMBuildFMul(module->builder, first, real(module, LLVMTypeOf(first), 1), "");
+    return LLVMBuildFMul(module->builder, first, real_like(module, LLVMTypeOf(first), 1), "");
   case KNOWN_MINNUM:
   case KNOWN_MAXNUM:
   case KNOWN_MINIMUM:
   case KNOWN_MAXIMUM:
+  case KNOWN_MINIMUMNUM:
+  case KNOWN_MAXIMUMNUM:
     return extreme(module, first, LLVMGetOperand(instruction, 1), known);
   case KNOWN_IS_FPCLASS:
     return classify(module, first, LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, 1)));
@@ -150,65 +147,12 @@ static LLVMValueRef lower_generically(struct module *module, LLVMValueRef instru
   }
 }
 
-#define NAME(...) arena_format(&module->scratch, __VA_ARGS__)
-
-/* From 2^63 on, the value is halved with its lowest bit kept for the rounding, and then doubled. */
-static LLVMValueRef from_unsigned_word(struct module *module, LLVMValueRef value, LLVMTypeRef to) {
-  LLVMBuilderRef builder = module->builder;
-  LLVMValueRef one = constant_i64(module, 1), lowest = LLVMBuildAnd(builder, value, one, "");
-  LLVMValueRef half = LLVMBuildSIToFP(
-      builder, LLVMBuildOr(builder, LLVMBuildLShr(builder, value, one, ""), lowest, ""), to, "");
-  LLVMValueRef large = LLVMBuildFAdd(builder, half, half, ""),
-               small = LLVMBuildSIToFP(builder, value, to, "");
-  return LLVMBuildSelect(builder,
-                         LLVMBuildICmp(builder, LLVMIntSLT, value, constant_i64(module, 0), ""),
-                         large, small, "");
-}
-
-static LLVMValueRef to_unsigned_word(struct module *module, LLVMValueRef value) {
-  LLVMBuilderRef builder = module->builder;
-  LLVMValueRef bound = real(module, LLVMTypeOf(value), 0x1p63),
-               small = LLVMBuildFPToSI(builder, value, module->i64, "");
-  LLVMValueRef large = LLVMBuildXor(
-      builder, LLVMBuildFPToSI(builder, LLVMBuildFSub(builder, value, bound, ""), module->i64, ""),
-      sign_bit(module, module->i64), "");
-  return LLVMBuildSelect(builder, LLVMBuildFCmp(builder, LLVMRealOLT, value, bound, ""), small,
-                         large, "");
-}
-
-static LLVMValueRef lower_conversion(struct module *module, LLVMValueRef cast) {
-  LLVMValueRef value = LLVMGetOperand(cast, 0);
-  LLVMTypeRef from = LLVMTypeOf(value), to = LLVMTypeOf(cast),
-              wide = LLVMInt128TypeInContext(module->context);
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(cast);
-  const struct format *source = format_of(from), *target = format_of(to);
-  if (source && target)
-    return build_leaf_call(
-        module,
-        NAME("__%s%s%s2", opcode == LLVMFPExt ? "extend" : "trunc", source->mode, target->mode), to,
-        VALUES(value));
-  LLVMTypeRef integer = source ? to : from, number = source ? from : to;
-  if (!format_of(number) || !is_integer(integer) || bits_of(module, integer) > 128)
-    return NULL;
-  bool is_signed = opcode == LLVMFPToSI || opcode == LLVMSIToFP;
-  if (integer == module->i64 && (bits_of(module, number) == 32 || bits_of(module, number) == 64))
-    return source ? to_unsigned_word(module, value) : from_unsigned_word(module, value, to);
-  if (target)
-    return build_leaf_call(module, NAME("__float%sti%s", is_signed ? "" : "un", target->mode), to,
-                           VALUES(LLVMBuildIntCast2(module->builder, value, wide, is_signed, "")));
-  return LLVMBuildTrunc(module->builder,
-                        build_leaf_call(module,
-                                        NAME("__fix%s%sti", is_signed ? "" : "uns", source->mode),
-                                        wide, VALUES(value)),
-                        to, "");
-}
-
 /* Each routine's result compares with 0 as its operands do, and fails that test for a NaN. */
 static LLVMValueRef compare_in_software(struct module *module, LLVMRealPredicate predicate,
                                         LLVMValueRef a, LLVMValueRef b) {
   static const struct {
     const char *routine;
-    LLVMIntPredicate test;
+    uint8_t test;
   } forms[] = {[LLVMRealOEQ] = {"__eqtf2", LLVMIntEQ},  [LLVMRealOGT] = {"__gttf2", LLVMIntSGT},
                [LLVMRealOGE] = {"__getf2", LLVMIntSGE}, [LLVMRealOLT] = {"__lttf2", LLVMIntSLT},
                [LLVMRealOLE] = {"__letf2", LLVMIntSLE}, [LLVMRealORD] = {"__unordtf2", LLVMIntEQ}};
@@ -219,7 +163,7 @@ static LLVMValueRef compare_in_software(struct module *module, LLVMRealPredicate
     LLVMValueRef less = compare_in_software(module, LLVMRealOLT, a, b);
     return LLVMBuildOr(module->builder, less, compare_in_software(module, LLVMRealOGT, a, b), "");
   }
-  return LLVMBuildICmp(module->builder, forms[predicate].test,
+  return LLVMBuildICmp(module->builder, (LLVMIntPredicate)forms[predicate].test,
                        build_leaf_call(module, forms[predicate].routine, module->i32, VALUES(a, b)),
                        LLVMConstNull(module->i32), "");
 }
@@ -228,15 +172,24 @@ static LLVMValueRef compare_in_software(struct module *module, LLVMRealPredicate
 static LLVMValueRef call_with_two_results(struct module *module, LLVMValueRef call,
                                           const char *name) {
   LLVMTypeRef pair = LLVMTypeOf(call);
-  build_at_entry(module, function_of(call));
-  LLVMValueRef second = LLVMBuildAlloca(module->builder, member_type(pair, 1), "");
-  build_before(module, call);
+  LLVMValueRef second = build_temporary(module, call, member_type(pair, 1));
   LLVMValueRef first =
       build_leaf_call(module, name, member_type(pair, 0), VALUES(LLVMGetOperand(call, 0), second));
   LLVMValueRef result = LLVMBuildInsertValue(module->builder, LLVMGetPoison(pair), first, 0, "");
   return LLVMBuildInsertValue(module->builder, result,
                               LLVMBuildLoad2(module->builder, member_type(pair, 1), second, ""), 1,
                               "");
+}
+
+static LLVMValueRef sine_and_cosine(struct module *module, LLVMValueRef call, const char *suffix) {
+  LLVMValueRef angle = LLVMGetOperand(call, 0), pair = LLVMGetPoison(LLVMTypeOf(call));
+  for (unsigned i = 0; i < 2; i++) {
+    const char *name = NAME("%s%s", i ? "cos" : "sin", suffix);
+    pair = LLVMBuildInsertValue(module->builder, pair,
+                                build_leaf_call(module, name, LLVMTypeOf(angle), VALUES(angle)), i,
+                                "");
+  }
+  return pair;
 }
 
 /* `operands` may be wider than the instruction's own. */
@@ -247,7 +200,7 @@ static LLVMValueRef compute(struct module *module, LLVMValueRef instruction, LLV
                                          [LLVMFMul] = "__multf3",
                                          [LLVMFDiv] = "__divtf3"};
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  const struct format *format = format_of(LLVMTypeOf(operands[0]));
+  const struct float_format *format = float_format_of(LLVMTypeOf(operands[0]));
   bool is_soft = bits_of(module, LLVMTypeOf(operands[0])) == 128;
   if (opcode == LLVMFCmp)
     return is_soft ? compare_in_software(module, LLVMGetFCmpPredicate(instruction), operands[0],
@@ -261,6 +214,8 @@ static LLVMValueRef compute(struct module *module, LLVMValueRef instruction, LLV
                    : LLVMBuildBinOp(module->builder, opcode, operands[0], operands[1], "");
   if (known_callee(module, instruction) == KNOWN_POWI)
     return build_leaf_call(module, NAME("__powi%s2", format->mode), result, operands, count);
+  if (known_callee(module, instruction) == KNOWN_SINCOS)
+    return sine_and_cosine(module, instruction, format->suffix);
   const char *name = name_of(LLVMGetCalledValue(instruction)) + strlen("llvm.");
   size_t length = strcspn(name, ".");
   if (!is_mathematical(name, length))
@@ -274,15 +229,19 @@ LLVMValueRef lower_float(struct module *module, LLVMValueRef instruction) {
   enum { MOST_OPERANDS = 3 };
   LLVMValueRef generic = lower_generically(module, instruction, known_callee(module, instruction));
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  if (generic || (opcode >= LLVMFPToUI && opcode <= LLVMFPExt))
-    return generic ? generic : lower_conversion(module, instruction);
+  if (generic)
+    return generic;
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, 0)), result = LLVMTypeOf(instruction);
   unsigned count = opcode == LLVMCall ? LLVMGetNumArgOperands(instruction) : 2;
-  if (!format_of(type) || count > MOST_OPERANDS ||
+  if (!float_format_of(type) || count > MOST_OPERANDS ||
       (opcode != LLVMCall && opcode != LLVMFCmp && !LLVMIsABinaryOperator(instruction)))
     return NULL;
-  /* A half is computed as a float. */
-  LLVMTypeRef working = format_of(type)->suffix ? type : LLVMFloatTypeInContext(module->context);
+  /* The formats of 16 bits are computed in one so wide that rounding twice does no harm. */
+  LLVMTypeRef working = type;
+  if (!float_format_of(type)->suffix)
+    working =
+        (known_callee(module, instruction) == KNOWN_FMA ? LLVMFP128TypeInContext
+                                                        : LLVMFloatTypeInContext)(module->context);
   if (working != type && is_aggregate(result))
     return NULL;
   LLVMValueRef operands[MOST_OPERANDS] = {0};
@@ -290,6 +249,12 @@ LLVMValueRef lower_float(struct module *module, LLVMValueRef instruction) {
     operands[i] = LLVMGetOperand(instruction, i);
     if (LLVMTypeOf(operands[i]) == type)
       operands[i] = LLVMBuildFPCast(module->builder, operands[i], working, "");
+  }
+  /* The C library takes an exponent as an int. */
+  if (count == 2 && is_integer(LLVMTypeOf(operands[1]))) {
+    if (bits_of(module, LLVMTypeOf(operands[1])) > 32)
+      return NULL;
+    operands[1] = LLVMBuildSExt(module->builder, operands[1], module->i32, "");
   }
   LLVMValueRef value =
       compute(module, instruction, operands, count, result == type ? working : result);

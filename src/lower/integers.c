@@ -1,4 +1,4 @@
-/* Integer intrinsics as plain arithmetic, and wide division as a call. */
+/* Integer intrinsics as plain arithmetic. */
 #include "src/lower/lower.h"
 
 #include <string.h>
@@ -42,16 +42,6 @@ static LLVMValueRef resized(const struct operation *op, LLVMValueRef value, unsi
   return LLVMBuildIntCast2(op->builder, value,
                            shaped_like(LLVMIntTypeInContext(op->module->context, bits), op->type),
                            is_signed, "");
-}
-
-static LLVMValueRef is_negative(const struct operation *op, LLVMValueRef value) {
-  return compare(op, LLVMIntSLT, value, constant(op, 0));
-}
-
-LLVMValueRef sign_bit(struct module *module, LLVMTypeRef integer) {
-  return LLVMBuildShl(module->builder, constant_like(module, integer, 1),
-                      constant_like(module, integer, LLVMGetIntTypeWidth(lane_type(integer)) - 1),
-                      "");
 }
 
 /* The same intrinsic on another width. A count of zeros is then defined for 0. */
@@ -142,6 +132,20 @@ static LLVMValueRef by_words(const struct operation *op) {
   return resized(op, value, op->bits, false);
 }
 
+/* Zeros are counted as the ones of a mask that covers them. */
+static LLVMValueRef in_all_lanes(const struct operation *op) {
+  if (op->known == KNOWN_BSWAP || op->bits < 8 || op->bits > 32 || !is_power_of_two(op->bits))
+    return NULL;
+  if (op->known == KNOWN_CTPOP)
+    return count_ones(op);
+  LLVMValueRef others = op->known == KNOWN_CTTZ
+                            ? binary(op, LLVMOr, op->a, LLVMBuildNeg(op->builder, op->a, ""))
+                            : op->a;
+  for (unsigned distance = 1; op->known == KNOWN_CTLZ && distance < op->bits; distance *= 2)
+    others = binary(op, LLVMOr, others, with_constant(op, LLVMLShr, others, distance));
+  return again(op, KNOWN_CTPOP, LLVMBuildNot(op->builder, others, ""));
+}
+
 static LLVMValueRef checked(const struct operation *op, LLVMOpcode opcode, bool is_signed,
                             LLVMValueRef *overflows) {
   LLVMValueRef result = binary(op, opcode, op->a, op->b);
@@ -154,9 +158,9 @@ static LLVMValueRef checked(const struct operation *op, LLVMOpcode opcode, bool 
         compare(op, LLVMIntNE, binary(op, is_signed ? LLVMAShr : LLVMLShr, result, op->b), op->a);
   } else if (is_signed) {
     LLVMValueRef changed = binary(op, LLVMXor, result, op->a);
-    *overflows =
-        is_negative(op, binary(op, LLVMAnd, changed,
-                               binary(op, LLVMXor, opcode == LLVMAdd ? result : op->a, op->b)));
+    *overflows = build_is_negative(
+        op->module, binary(op, LLVMAnd, changed,
+                           binary(op, LLVMXor, opcode == LLVMAdd ? result : op->a, op->b)));
   } else {
     *overflows = compare(op, opcode == LLVMAdd ? LLVMIntULT : LLVMIntUGT, result, op->a);
   }
@@ -194,10 +198,8 @@ static LLVMValueRef three_way(const struct operation *op) {
 static LLVMValueRef lower_intrinsic(const struct operation *op) {
   static const LLVMIntPredicate orders[] = {LLVMIntSLT, LLVMIntSGT, LLVMIntULT, LLVMIntUGT};
   switch (op->known) {
-  case KNOWN_ABS: {
-    LLVMValueRef negated = LLVMBuildNeg(op->builder, op->a, "");
-    return choose(op, is_negative(op, op->a), negated, op->a);
-  }
+  case KNOWN_ABS:
+    return build_negated_if(op->module, build_is_negative(op->module, op->a), op->a);
   case KNOWN_SMIN:
   case KNOWN_SMAX:
   case KNOWN_UMIN:
@@ -215,36 +217,15 @@ static LLVMValueRef lower_intrinsic(const struct operation *op) {
   case KNOWN_CTPOP:
   case KNOWN_CTLZ:
   case KNOWN_CTTZ:
-    return is_vector(op->type) ? NULL : by_words(op);
+    return is_vector(op->type) ? in_all_lanes(op) : by_words(op);
   default:
     return overflow_or_saturate(op);
   }
 }
 
-static LLVMValueRef lower_division(const struct operation *op, LLVMOpcode opcode) {
-  static const char *const routines[] = {[LLVMUDiv] = "__udivti3",
-                                         [LLVMSDiv] = "__divti3",
-                                         [LLVMURem] = "__umodti3",
-                                         [LLVMSRem] = "__modti3"};
-  bool is_signed = opcode == LLVMSDiv || opcode == LLVMSRem;
-  if (opcode == LLVMURem && op->b == constant(op, op->bits) && is_power_of_two(op->bits))
-    return with_constant(op, LLVMAnd, op->a, op->bits - 1);
-  if (is_vector(op->type) || op->bits > 128)
-    return NULL;
-  LLVMValueRef dividend = resized(op, op->a, 128, is_signed),
-               divisor = resized(op, op->b, 128, is_signed);
-  return resized(op,
-                 build_leaf_call(op->module, routines[opcode], LLVMTypeOf(dividend),
-                                 VALUES(dividend, divisor)),
-                 op->bits, false);
-}
-
 LLVMValueRef lower_integer(struct module *module, LLVMValueRef instruction) {
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   enum known known = known_callee(module, instruction);
-  bool divides =
-      opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem;
-  if (!divides && (known < KNOWN_ABS || known > KNOWN_USHL_SAT))
+  if (known < KNOWN_ABS || known > KNOWN_USHL_SAT)
     return NULL;
   LLVMValueRef first = LLVMGetOperand(instruction, 0);
   struct operation op = {module,
@@ -255,5 +236,5 @@ LLVMValueRef lower_integer(struct module *module, LLVMValueRef instruction) {
                          LLVMTypeOf(first),
                          LLVMGetIntTypeWidth(lane_type(LLVMTypeOf(first))),
                          known};
-  return divides ? lower_division(&op, opcode) : lower_intrinsic(&op);
+  return lower_intrinsic(&op);
 }

@@ -29,7 +29,8 @@ static LLVMValueRef lower_resume(struct module *module, LLVMValueRef resume) {
 
 static LLVMValueRef lower(struct module *module, LLVMValueRef instruction) {
   static LLVMValueRef (*const kinds[])(struct module *, LLVMValueRef) = {
-      lower_memory, lower_integer, lower_float, lower_vector};
+      lower_atomic,     lower_memory, lower_integer, lower_division,
+      lower_conversion, lower_float,  lower_vector};
   if (LLVMIsASwitchInst(instruction))
     return lower_switch(module, instruction);
   if (LLVMIsAResumeInst(instruction))
@@ -43,8 +44,46 @@ static LLVMValueRef lower(struct module *module, LLVMValueRef instruction) {
                   is_call(instruction) ? "this intrinsic" : "this instruction on this type");
 }
 
+/* A block has one address, so no moves could be put on one of several edges that lead there. Small
+ * numbers therefore take the place of the addresses, and each jump becomes a switch. */
+static void lower_computed_gotos(struct module *module, LLVMValueRef function,
+                                 const value_array *jumps) {
+  struct table numbers = {.arena = &module->scratch};
+  EACH (jump, *jumps) {
+    unsigned count = LLVMGetNumSuccessors(*jump);
+    build_before(module, *jump);
+    LLVMValueRef chosen =
+        LLVMBuildPtrToInt(module->builder, LLVMGetOperand(*jump, 0), module->i64, "");
+    LLVMValueRef choice =
+        LLVMBuildSwitch(module->builder, chosen, LLVMGetSuccessor(*jump, 0), count - 1);
+    struct table seen = {.arena = &module->scratch};
+    for (unsigned i = 0; i < count; i++) {
+      LLVMBasicBlockRef target = LLVMGetSuccessor(*jump, i);
+      if (table_get_index(&numbers, target) == NONE) {
+        LLVMValueRef address = LLVMBlockAddress(function, target);
+        table_set_index(&numbers, target, numbers.count + 1);
+        LLVMReplaceAllUsesWith(
+            address, LLVMConstIntToPtr(constant_i64(module, numbers.count), LLVMTypeOf(address)));
+      }
+      /* A repeated edge stays, for the phis' sake, under a number that is no block's. */
+      uint64_t number = table_add(&seen, target) ? table_get_index(&numbers, target) : -(uint64_t)i;
+      if (i)
+        LLVMAddCase(choice, constant_i64(module, number), target);
+    }
+    LLVMInstructionEraseFromParent(*jump);
+  }
+}
+
 void lower_function(struct module *module, LLVMValueRef function, native_test *is_native,
                     unsigned features) {
+  value_array jumps = {0};
+  EACH_BLOCK (block, function) {
+    LLVMValueRef last = LLVMGetLastInstruction(block);
+    if (LLVMIsAIndirectBrInst(last) && LLVMGetNumSuccessors(last))
+      PUSH(&module->scratch, jumps, last);
+  }
+  if (jumps.count > 1)
+    lower_computed_gotos(module, function, &jumps);
   EACH_BLOCK (block, function)
     for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;) {
       if (is_native(module, instruction, features)) {

@@ -17,7 +17,10 @@ void lower_function(struct module *module, LLVMValueRef function, native_test *i
 /* Each of these builds something simpler before the instruction, and returns what replaces it; or
  * null if the instruction is not of its kind. The result may need lowering in turn. */
 LLVMValueRef lower_integer(struct module *module, LLVMValueRef instruction);
+LLVMValueRef lower_division(struct module *module, LLVMValueRef division);
 LLVMValueRef lower_float(struct module *module, LLVMValueRef instruction);
+LLVMValueRef lower_conversion(struct module *module, LLVMValueRef cast);
+LLVMValueRef lower_atomic(struct module *module, LLVMValueRef access);
 LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction);
 LLVMValueRef lower_memory(struct module *module, LLVMValueRef instruction);
 
@@ -28,5 +31,31 @@ static inline LLVMTypeRef bits_type(struct module *module, LLVMTypeRef type) {
 
 /* The constant with only the highest bit of each lane set. */
 LLVMValueRef sign_bit(struct module *module, LLVMTypeRef integer);
+LLVMValueRef real_like(struct module *module, LLVMTypeRef type, double value);
+LLVMValueRef build_is_negative(struct module *module, LLVMValueRef value);
+LLVMValueRef build_negated_if(struct module *module, LLVMValueRef condition, LLVMValueRef value);
+
+/* A binary operator, or else an intrinsic on two values of one type. */
+struct step {
+  uint8_t opcode;
+  enum known intrinsic;
+};
+LLVMValueRef build_step(struct module *module, struct step step, LLVMValueRef a, LLVMValueRef b);
+
+/* An alloca in the entry block. Leaves the builder before `user`. */
+LLVMValueRef build_temporary(struct module *module, LLVMValueRef user, LLVMTypeRef type);
+
+/* Leaves the builder in a new, empty block that runs just before the instruction. Returns the block
+ * that now starts with the instruction. */
+LLVMBasicBlockRef open_loop_before(struct module *module, LLVMValueRef instruction);
+
+/* How the libraries name a floating-point type; null for one that they lack. */
+struct float_format {
+  const char *mode;   /* in the support library */
+  const char *suffix; /* in the C library; null if it has no such functions */
+};
+const struct float_format *float_format_of(LLVMTypeRef type);
+
+#define NAME(...) arena_format(&module->scratch, __VA_ARGS__)
 
 #endif

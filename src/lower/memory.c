@@ -1,55 +1,6 @@
 /* Accesses to memory that take more than one instruction, and questions about memory. */
 #include "src/lower/lower.h"
 
-static LLVMValueRef combine(struct module *module, LLVMAtomicRMWBinOp operation, LLVMValueRef old,
-                            LLVMValueRef value) {
-  static const struct {
-    LLVMOpcode opcode;
-    enum known intrinsic;
-  } steps[] = {[LLVMAtomicRMWBinOpAnd] = {LLVMAnd},
-               [LLVMAtomicRMWBinOpNand] = {LLVMAnd},
-               [LLVMAtomicRMWBinOpOr] = {LLVMOr},
-               [LLVMAtomicRMWBinOpXor] = {LLVMXor},
-               [LLVMAtomicRMWBinOpMax] = {0, KNOWN_SMAX},
-               [LLVMAtomicRMWBinOpMin] = {0, KNOWN_SMIN},
-               [LLVMAtomicRMWBinOpUMax] = {0, KNOWN_UMAX},
-               [LLVMAtomicRMWBinOpUMin] = {0, KNOWN_UMIN},
-               [LLVMAtomicRMWBinOpFAdd] = {LLVMFAdd},
-               [LLVMAtomicRMWBinOpFSub] = {LLVMFSub},
-               [LLVMAtomicRMWBinOpFMax] = {0, KNOWN_MAXNUM},
-               [LLVMAtomicRMWBinOpFMin] = {0, KNOWN_MINNUM}};
-  LLVMValueRef result =
-      steps[operation].opcode
-          ? LLVMBuildBinOp(module->builder, steps[operation].opcode, old, value, "")
-          : build_intrinsic(module, steps[operation].intrinsic, TYPES(LLVMTypeOf(old)),
-                            VALUES(old, value));
-  return operation == LLVMAtomicRMWBinOpNand ? LLVMBuildNot(module->builder, result, "") : result;
-}
-
-/* Computes the new value from the old, and tries again if another thread came between. */
-static LLVMValueRef lower_update(struct module *module, LLVMValueRef update) {
-  LLVMBuilderRef builder = module->builder;
-  LLVMValueRef address = LLVMGetOperand(update, 0), value = LLVMGetOperand(update, 1);
-  LLVMTypeRef type = LLVMTypeOf(value), integer = bits_type(module, type);
-  if (LLVMGetAtomicRMWBinOp(update) > LLVMAtomicRMWBinOpFMin || is_vector(type) ||
-      bits_of(module, type) > 64)
-    return NULL;
-  LLVMBasicBlockRef after = split_block(module, update);
-  LLVMBasicBlockRef loop = LLVMInsertBasicBlockInContext(module->context, after, "");
-  LLVMBuildBr(builder, loop);
-  LLVMPositionBuilderAtEnd(builder, loop);
-  LLVMValueRef bits = LLVMBuildLoad2(builder, integer, address, "");
-  LLVMSetVolatile(bits, true);
-  LLVMValueRef old = LLVMBuildBitCast(builder, bits, type, "");
-  LLVMValueRef new = LLVMBuildBitCast(
-      builder, combine(module, LLVMGetAtomicRMWBinOp(update), old, value), integer, "");
-  LLVMValueRef outcome =
-      LLVMBuildAtomicCmpXchg(builder, address, bits, new, LLVMAtomicOrderingSequentiallyConsistent,
-                             LLVMAtomicOrderingSequentiallyConsistent, false);
-  LLVMBuildCondBr(builder, LLVMBuildExtractValue(builder, outcome, 1, ""), after, loop);
-  return old;
-}
-
 /* Follows the System V va_list: two offsets into the saved registers, the next argument on the
  * stack, and the saved registers. Both places are computed, and one is chosen. */
 static LLVMValueRef lower_va_arg(struct module *module, LLVMValueRef instruction) {
@@ -95,14 +46,54 @@ static LLVMValueRef access_as_integer(struct module *module, LLVMValueRef access
   return stored ? result : LLVMBuildBitCast(module->builder, result, type, "");
 }
 
+/* Each lane that the mask leaves out goes to a spare place in the frame. The mask is the last
+ * operand of a store, and the one before the last of a load. */
+static LLVMValueRef lower_masked(struct module *module, LLVMValueRef call, enum known known) {
+  LLVMBuilderRef builder = module->builder;
+  bool stores = known >= KNOWN_MASKED_STORE;
+  bool is_dense = known == KNOWN_MASKED_EXPANDING_LOAD || known == KNOWN_MASKED_COMPRESSING_STORE;
+  unsigned last = LLVMGetNumArgOperands(call) - 1;
+  LLVMValueRef mask = LLVMGetOperand(call, last - !stores),
+               data = LLVMGetOperand(call, stores ? 0 : last);
+  LLVMValueRef where = LLVMGetOperand(call, stores), skipped = constant_i64(module, 0);
+  LLVMTypeRef type = lane_type(LLVMTypeOf(data));
+  if (!is_vector(LLVMTypeOf(data)) || bits_of(module, type) != 8 * size_of(module, type) ||
+      (stores && is_traced(type)))
+    return NULL;
+  LLVMValueRef spare = LLVMBuildPointerCast(
+      builder, build_temporary(module, call, LLVMArrayType2(module->i8, size_of(module, type))),
+      lane_type(LLVMTypeOf(where)), "");
+  for (unsigned lane = 0; lane < lane_count(LLVMTypeOf(data)); lane++) {
+    LLVMValueRef index = constant_i64(module, lane),
+                 is_on = LLVMBuildExtractElement(builder, mask, index, "");
+    LLVMValueRef given = LLVMBuildExtractElement(builder, data, index, "");
+    LLVMValueRef address =
+        is_vector(LLVMTypeOf(where))
+            ? LLVMBuildExtractElement(builder, where, index, "")
+            : LLVMBuildGEP2(builder, type, where, is_dense ? &skipped : &index, 1, "");
+    address = LLVMBuildSelect(builder, is_on, address, spare, "");
+    if (is_dense)
+      skipped = LLVMBuildAdd(builder, skipped, LLVMBuildZExt(builder, is_on, module->i64, ""), "");
+    if (stores) {
+      LLVMBuildStore(builder, given, address);
+      continue;
+    }
+    LLVMValueRef loaded =
+        LLVMBuildSelect(builder, is_on, LLVMBuildLoad2(builder, type, address, ""), given, "");
+    data = LLVMBuildInsertElement(builder, data, loaded, index, "");
+  }
+  return data;
+}
+
 LLVMValueRef lower_memory(struct module *module, LLVMValueRef instruction) {
-  if (LLVMIsAAtomicRMWInst(instruction))
-    return lower_update(module, instruction);
+  enum known known = known_callee(module, instruction);
+  if (known >= KNOWN_MASKED_LOAD && known <= KNOWN_MASKED_COMPRESSING_STORE)
+    return lower_masked(module, instruction, known);
   if (LLVMIsAVAArgInst(instruction))
     return lower_va_arg(module, instruction);
   if (address_operand(instruction) != NONE)
     return LLVMIsAtomic(instruction) ? NULL : access_as_integer(module, instruction);
-  switch (known_callee(module, instruction)) {
+  switch (known) {
   case KNOWN_IS_CONSTANT:
     return LLVMConstNull(module->i1);
   case KNOWN_OBJECT_SIZE:

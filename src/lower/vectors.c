@@ -14,13 +14,16 @@ static LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsign
   return LLVMBuildInsertElement(module->builder, vector, scalar, constant_i64(module, lane), "");
 }
 
-/* An intrinsic that works on each lane has its result's type first among those in its name, and
- * then any that differs from it. */
+/* An intrinsic that works on each lane is named by the types of its results and operands, each
+ * once, except that a flag does not count. */
 static LLVMValueRef call_on_lane(struct module *module, LLVMValueRef call, LLVMValueRef *operands,
                                  unsigned count) {
-  LLVMTypeRef types[2] = {lane_type(LLVMTypeOf(call))};
+  LLVMTypeRef result = LLVMTypeOf(call);
+  LLVMTypeRef types[2] = {lane_type(is_aggregate(result) ? member_type(result, 0) : result)};
   unsigned type_count = 1;
   enum known known = known_callee(module, call);
+  if (known == KNOWN_FREXP)
+    types[type_count++] = lane_type(member_type(result, 1));
   for (unsigned i = 0; i < count && known != KNOWN_CTLZ && known != KNOWN_CTTZ; i++)
     if (LLVMTypeOf(operands[i]) != types[0]) {
       types[1] = LLVMTypeOf(operands[i]);
@@ -115,16 +118,12 @@ static LLVMValueRef lower_bitcast(struct module *module, LLVMValueRef value, LLV
 
 static LLVMValueRef combine(struct module *module, enum known reduction, LLVMValueRef a,
                             LLVMValueRef b) {
-  static const struct {
-    LLVMOpcode opcode;
-    enum known intrinsic;
-  } steps[] = {{LLVMAdd},       {LLVMMul},         {LLVMAnd},        {LLVMOr},        {LLVMXor},
-               {0, KNOWN_SMIN}, {0, KNOWN_SMAX},   {0, KNOWN_UMIN},  {0, KNOWN_UMAX}, {LLVMFAdd},
-               {LLVMFMul},      {0, KNOWN_MINNUM}, {0, KNOWN_MAXNUM}};
-  unsigned row = reduction - KNOWN_REDUCE_ADD;
-  return steps[row].opcode
-             ? LLVMBuildBinOp(module->builder, steps[row].opcode, a, b, "")
-             : build_intrinsic(module, steps[row].intrinsic, TYPES(LLVMTypeOf(a)), VALUES(a, b));
+  static const struct step steps[] = {{LLVMAdd},         {LLVMMul},          {LLVMAnd},
+                                      {LLVMOr},          {LLVMXor},          {0, KNOWN_SMIN},
+                                      {0, KNOWN_SMAX},   {0, KNOWN_UMIN},    {0, KNOWN_UMAX},
+                                      {LLVMFAdd},        {LLVMFMul},         {0, KNOWN_MINNUM},
+                                      {0, KNOWN_MAXNUM}, {0, KNOWN_MINIMUM}, {0, KNOWN_MAXIMUM}};
+  return build_step(module, steps[reduction - KNOWN_REDUCE_ADD], a, b);
 }
 
 static LLVMValueRef half_of(struct module *module, LLVMValueRef vector, unsigned which) {
@@ -159,10 +158,27 @@ static LLVMValueRef lower_reduction(struct module *module, LLVMValueRef call, en
 
 static bool works_on_each_lane(struct module *module, LLVMValueRef instruction) {
   enum known known = known_callee(module, instruction);
-  if (known != KNOWN_OTHER_INTRINSIC)
+  if (!known)
     return address_operand(instruction) == NONE && !LLVMIsAVAArgInst(instruction);
+  if (known != KNOWN_OTHER_INTRINSIC)
+    return known == KNOWN_PTRMASK || (known >= KNOWN_ABS && known < KNOWN_MASKED_LOAD);
   const char *name = name_of(LLVMGetCalledValue(instruction)) + strlen("llvm.");
   return is_mathematical(name, strcspn(name, "."));
+}
+
+/* For an intrinsic that gives two vectors. */
+static LLVMValueRef pair_by_lanes(struct module *module, LLVMValueRef call) {
+  LLVMValueRef pair = LLVMGetPoison(LLVMTypeOf(call));
+  LLVMValueRef vectors[] = {LLVMGetAggregateElement(pair, 0), LLVMGetAggregateElement(pair, 1)};
+  for (unsigned lane = 0; lane < lane_count(LLVMTypeOf(vectors[0])); lane++) {
+    LLVMValueRef both = compute_lane(module, call, lane);
+    for (unsigned i = 0; i < 2; i++)
+      vectors[i] =
+          with_lane(module, vectors[i], lane, LLVMBuildExtractValue(module->builder, both, i, ""));
+  }
+  for (unsigned i = 0; i < 2; i++)
+    pair = LLVMBuildInsertValue(module->builder, pair, vectors[i], i, "");
+  return pair;
 }
 
 LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction) {
@@ -177,6 +193,14 @@ LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction) {
     return extract_variable_lane(module, first, LLVMGetOperand(instruction, 1));
   if (LLVMIsABitCastInst(instruction))
     return lower_bitcast(module, first, type);
+  if (known >= KNOWN_FREXP && known <= KNOWN_SINCOS && is_vector(LLVMTypeOf(first)))
+    return pair_by_lanes(module, instruction);
+  if (LLVMGetInstructionOpcode(instruction) == LLVMShl &&
+      LLVMIsConstant(LLVMGetOperand(instruction, 1)))
+    return LLVMBuildMul(module->builder, first,
+                        LLVMBuildShl(module->builder, constant_like(module, type, 1),
+                                     LLVMGetOperand(instruction, 1), ""),
+                        "");
   if (!is_vector(type) || !works_on_each_lane(module, instruction))
     return NULL;
   LLVMValueRef result = LLVMGetPoison(type);

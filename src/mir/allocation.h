@@ -146,7 +146,7 @@ void add_bundle(struct allocation *allocation, uint32_t web, segment_array segme
                 enum stage stage);
 
 /* Replaces a bundle that found no register by smaller ones. */
-void split_bundle(struct allocation *allocation, uint32_t bundle);
+void split_bundle(struct allocation *allocation, uint32_t number);
 
 /* The points of the blocks that might return before the function needs a frame. */
 range_array find_quick_exits(const struct allocation *allocation);

@@ -187,11 +187,14 @@ static unsigned choose_register(const struct allocation *allocation, const struc
   uint32_t costly = (uint32_t)(function->target->callee_saved >> web->bank * MIR_BANK_SIZE);
   if (free & ~costly && bundle->stage == STAGE_QUICK_EXIT)
     free &= ~costly;
-  unsigned best = NONE;
+  unsigned best = 0;
+  float most = -1;
   for (unsigned i = 0; i < function->target->order_count[web->bank]; i++) {
     unsigned r = function->target->order[web->bank][i];
-    if (free >> r & 1 && (best == NONE || saved[r + 1] > saved[best + 1]))
+    if (free >> r & 1 && saved[r + 1] > most) {
       best = r;
+      most = saved[r + 1];
+    }
   }
   return best;
 }

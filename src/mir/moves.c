@@ -17,7 +17,7 @@ struct rewriting {
   uint32_t *before, *on_edge; /* lists in `listed`, by instruction and by edge */
   uint32_t *entered_by;       /* by block: the edge whose moves go at its start, or NONE */
   uint32_t *source_of;        /* by edge */
-  uint32_t *new_number;       /* by block */
+  uint32_t *new_number;       /* by block, and after those by the edge of a detour */
 };
 
 static void list_move(struct rewriting *state, uint32_t *list, struct move move) {
@@ -177,7 +177,7 @@ static void emit_block(struct rewriting *state, uint32_t number) {
 
 /* A block for the moves of an edge that has no other place for them. Its number is past the old
  * ones until all are renumbered. */
-static void emit_detour(struct rewriting *state, uint32_t edge, index_array *detours) {
+static void emit_detour(struct rewriting *state, uint32_t edge) {
   struct mir_function *function = state->function;
   const struct mir_block *source = &state->old.blocks.at[state->source_of[edge]];
   struct mir_block block = {.first = function->instructions.count,
@@ -189,8 +189,8 @@ static void emit_detour(struct rewriting *state, uint32_t edge, index_array *det
   PUSH(function->arena, function->instructions, {.opcode = MIR_JUMP});
   block.end = function->instructions.count;
   PUSH(function->arena, function->edges, function->edges.at[edge]);
-  function->edges.at[edge].target = state->old.blocks.count + detours->count;
-  PUSH(function->arena, *detours, function->blocks.count);
+  function->edges.at[edge].target = state->old.blocks.count + edge;
+  state->new_number[state->old.blocks.count + edge] = function->blocks.count;
   PUSH(function->arena, function->blocks, block);
 }
 
@@ -212,7 +212,7 @@ static void classify_edges(struct rewriting *state) {
 
 static void emit_blocks(struct rewriting *state) {
   struct mir_function *function = state->function;
-  index_array detours = {0}, postponed = {0};
+  index_array postponed = {0};
   for (uint32_t number = 0; number < state->old.blocks.count; number++) {
     const struct mir_block *block = &state->old.blocks.at[number];
     emit_block(state, number);
@@ -228,17 +228,15 @@ static void emit_blocks(struct rewriting *state) {
       if (state->on_edge[e] == NONE || state->entered_by[target] == e)
         continue;
       if (target == number + 1 ? falls_on : !falls_on && function->edges.at[e].weight >= 0.5F)
-        emit_detour(state, e, &detours);
+        emit_detour(state, e);
       else
         PUSH(function->arena, postponed, e);
     }
   }
   EACH (edge, postponed)
-    emit_detour(state, *edge, &detours);
+    emit_detour(state, *edge);
   EACH (edge, function->edges)
-    edge->target = edge->target < state->old.blocks.count
-                       ? state->new_number[edge->target]
-                       : detours.at[edge->target - state->old.blocks.count];
+    edge->target = state->new_number[edge->target];
 }
 
 void insert_moves(struct allocation *allocation) {
@@ -253,7 +251,7 @@ void insert_moves(struct allocation *allocation) {
       .on_edge = arena_indices(arena, function->edges.count),
       .entered_by = arena_indices(arena, function->blocks.count),
       .source_of = arena_indices(arena, function->edges.count),
-      .new_number = arena_indices(arena, function->blocks.count),
+      .new_number = arena_indices(arena, function->blocks.count + function->edges.count),
   };
   for (mir_id value = 1; value < function->values.count; value++)
     if (allocation->lifetimes[value].segments.count > 1)
@@ -261,7 +259,7 @@ void insert_moves(struct allocation *allocation) {
   classify_edges(&state);
   function->blocks = (__typeof__(function->blocks)){0};
   function->instructions = (__typeof__(function->instructions)){0};
-  RESERVE(arena, function->instructions, state.old.instructions.count * 2);
+  RESERVE(arena, function->instructions, (size_t)state.old.instructions.count * 2);
   emit_blocks(&state);
   function->loops.count = 0;
   EACH (operand, function->operands)

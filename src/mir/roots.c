@@ -14,7 +14,9 @@ struct roots {
 };
 
 static bool is_dropped(const struct mir_function *function) {
-  return function->drop_root && *function->drop_root && !--*function->drop_root;
+  if (!function->drop_root || !*function->drop_root)
+    return false;
+  return !--*function->drop_root;
 }
 
 static void add_slot_root(struct roots *state, mir_id value, struct range safepoints) {

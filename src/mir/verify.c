@@ -61,8 +61,9 @@ static const char *verify_roots(const struct mir_function *function,
       return "a root's register is clobbered, or listed twice";
     taken |= mir_bit(mir_index_of(reference->location));
     if (value->kind == MIR_DERIVED &&
-        (derived == bases.count || bases.at[derived++].value != value->base))
+        (derived == bases.count || bases.at[derived].value != value->base))
       return "a derived pointer lacks its base";
+    derived += value->kind == MIR_DERIVED;
   }
   return derived == bases.count ? NULL : "a base has no derived pointer";
 }

@@ -53,8 +53,9 @@ static void write_symbol(struct writer *writer, const struct symbol *symbol, Elf
   uint32_t section = symbol->section == COMMON ? SHN_COMMON : SHN_UNDEF;
   if (symbol->section == SIGNATURE)
     section = SHN_ABS;
-  if (symbol->section >= 0 &&
-      (section = section_number(writer, (uint32_t)symbol->section)) >= SHN_LORESERVE) {
+  if (symbol->section >= 0)
+    section = section_number(writer, (uint32_t)symbol->section);
+  if (symbol->section >= 0 && section >= SHN_LORESERVE) {
     *extended = section;
     section = SHN_XINDEX;
   }

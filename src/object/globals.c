@@ -237,6 +237,12 @@ void emit_globals(struct object *object) {
   for (LLVMValueRef ifunc = LLVMGetFirstGlobalIFunc(module->ir); ifunc;
        ifunc = LLVMGetNextGlobalIFunc(ifunc))
     emit_alias(object, ifunc);
+  /* A block that no jump can reach by its address has only to be somewhere in its function. */
+  EACH (block, object->block_symbols) {
+    uint32_t function = symbol_of(object, block->function);
+    if (object->symbols.at[block->symbol].section == UNDEFINED)
+      define_symbol(object, block->symbol, (uint32_t)object->symbols.at[function].section, 0, 0);
+  }
   if (module->is_managed)
     keep_unit_sections(object);
   add_section(object, ".note.GNU-stack", SHT_PROGBITS, 0, NONE);

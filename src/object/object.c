@@ -89,9 +89,12 @@ static struct symbol describe(struct object *object, LLVMValueRef value) {
                                          [LLVMHiddenVisibility] = STV_HIDDEN,
                                          [LLVMProtectedVisibility] = STV_PROTECTED};
   struct arena *arena = &object->module->arena;
-  if (LLVMValueIsBasicBlock(value))
+  if (LLVMValueIsBasicBlock(value)) {
+    PUSH(arena, object->block_symbols,
+         {object->symbols.count, LLVMGetBasicBlockParent(LLVMValueAsBasicBlock(value))});
     return (struct symbol){.name = arena_format(arena, ".Lblock.%u", object->symbols.count),
                            .section = UNDEFINED};
+  }
   const char *name = name_of(value);
   /* A first byte of 1 asks for the rest of the name as it is. */
   name += *name == '\1';

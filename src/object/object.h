@@ -51,6 +51,11 @@ struct object {
   struct table common_entries;                /* of the unwind section, by personality */
   struct table pointers;                      /* by global: a word that holds its address */
   struct table retained;
+  ARRAY(struct block_symbol {
+    uint32_t symbol;
+    LLVMValueRef function;
+  })
+  block_symbols;
   struct version_3 version_3;
 };
 

@@ -1,7 +1,5 @@
 #include "src/x64/abi.h"
 
-enum { TAIL_CONVENTION = 18 };
-
 const uint8_t general_arguments[GENERAL_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
 
 void check_convention(struct selector *selector, unsigned convention, bool is_definition) {
@@ -13,11 +11,13 @@ void check_convention(struct selector *selector, unsigned convention, bool is_de
     unsupported(selector, arena_format(selector->arena, "calling convention %u", convention));
 }
 
-/* Under tailcc the callee removes them. */
-void check_stack_arguments(struct selector *selector, unsigned convention,
-                           const struct placement *placement) {
-  if (convention == TAIL_CONVENTION && placement->stack_size)
-    unsupported(selector, "tailcc with arguments on the stack");
+uint32_t popped_size(struct selector *selector, unsigned convention,
+                     const struct placement *placement) {
+  if (convention != TAIL_CONVENTION)
+    return 0;
+  if (placement->stack_size > INT16_MAX)
+    unsupported(selector, "tailcc with more than 32 KB of arguments");
+  return (uint32_t)align_up(placement->stack_size + 8, 16) - 8;
 }
 
 enum passing passing_of(struct selector *selector, LLVMValueRef holder, unsigned argument,
@@ -51,9 +51,7 @@ const mir_id *passed_parts(struct selector *selector, LLVMValueRef holder, LLVMA
        is_signed = is_narrow && find_attribute(holder, index, "signext");
   if (!is_signed && !(is_narrow && find_attribute(holder, index, "zeroext")))
     return parts_of(selector, value);
-  mir_id *part = NEW(selector->arena, mir_id, 1);
-  *part = extended(selector, value, operation_size(bits), is_signed);
-  return part;
+  return extended_part(selector, value, operation_size(bits), is_signed);
 }
 
 /* For a vector that is kept in lanes but travels packed, the size of a lane; else 0. */
@@ -124,9 +122,10 @@ uint32_t place_memory(struct selector *selector, struct placement *placement, LL
   LLVMAttributeRef stated = find_attribute(holder, argument + 1, "align");
   uint64_t alignment = stated ? LLVMGetEnumAttributeValue(stated)
                               : LLVMABIAlignmentOfType(selector->module->layout, type);
-  if (alignment > 16 || size_of(selector->module, type) > 1 << 24)
-    unsupported(selector,
-                "a byval argument that is aligned to more than 16 bytes, or larger than 16 MB");
+  if ((alignment > 16 && is_call(holder)) || size_of(selector->module, type) > 1 << 24)
+    unsupported(
+        selector,
+        "passing a byval argument that is aligned to more than 16 bytes, or larger than 16 MB");
   return take_stack(placement, size_of(selector->module, type), alignment);
 }
 

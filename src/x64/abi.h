@@ -54,7 +54,12 @@ const struct piece *pieces_to_parts(struct selector *selector, LLVMTypeRef type,
 
 /* Refuses a convention other than C's, which several others amount to here. */
 void check_convention(struct selector *selector, unsigned convention, bool is_definition);
-void check_stack_arguments(struct selector *selector, unsigned convention,
-                           const struct placement *placement);
+
+/* LLVM's tailcc. A callee removes its arguments from the stack, so a tail call may have more. */
+enum { TAIL_CONVENTION = 18 };
+
+/* How much of the stack a callee removes: under tailcc an odd number of words, and else none. */
+uint32_t popped_size(struct selector *selector, unsigned convention,
+                     const struct placement *placement);
 
 #endif

@@ -129,7 +129,9 @@ static void encode_call(struct encoder *encoder, const struct mir_instruction *i
   struct assembler *assembler = &encoder->assembler;
   const struct mir_call *call = mir_call_of(encoder->mir, instruction);
   bool is_tail = instruction->opcode == MIR_TAIL_CALL;
-  if (is_tail && encoder->block->has_frame)
+  if (is_tail && instruction->immediate)
+    put_epilogue_with_arguments(encoder, (int32_t)instruction->immediate);
+  else if (is_tail && encoder->block->has_frame)
     put_epilogue(encoder);
   struct mark start = here(assembler);
   if (call->patch_bytes) {
@@ -158,7 +160,8 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
   } else if (instruction->opcode == MIR_RETURN) {
     if (encoder->block->has_frame)
       put_epilogue(encoder);
-    put_bare(&encoder->assembler, X_RET);
+    uint32_t popped = encoder->function->popped_size;
+    put_immediate(&encoder->assembler, popped ? X_RET_I : X_RET, 2, in_register(0), popped);
   } else if (mir_is_call(instruction)) {
     bool is_inline = mir_call_of(encoder->mir, instruction)->convention != MIR_CONVENTION_C;
     (is_inline ? put_fast_path : encode_call)(encoder, instruction);

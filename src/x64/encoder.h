@@ -88,6 +88,8 @@ bool expand_sequence(struct encoder *encoder, const struct mir_instruction *inst
 void lay_out_frame(struct encoder *encoder);
 void put_prologue(struct encoder *encoder);
 void put_epilogue(struct encoder *encoder);
+/* The same before a tail call whose `size` bytes of arguments are still at the frame's bottom. */
+void put_epilogue_with_arguments(struct encoder *encoder, int32_t size);
 /* Tells the unwinder whether the code from here on has a frame. */
 void set_unwind_state(struct encoder *encoder, bool has_frame);
 void finish_unwind(struct encoder *encoder);

@@ -140,6 +140,31 @@ void put_epilogue(struct encoder *encoder) {
   encoder->unwind_state = UNWINDS_AFTER_EPILOGUE;
 }
 
+/* The arguments may land on the saved registers and the return address, so those are taken out
+ * first. The return address then travels as one more word below the arguments. */
+void put_epilogue_with_arguments(struct encoder *encoder, int32_t size) {
+  struct assembler *assembler = &encoder->assembler;
+  int32_t popped = (int32_t)encoder->function->popped_size, shift = popped ? popped - size : 0;
+  put(assembler, X_LEA, 8, SCRATCH,
+      rm_of_address(encoder, (struct mir_address){.anchor = MIR_INCOMING}));
+  note_frame_address(encoder, SCRATCH, 0);
+  for (unsigned i = 0; i < encoder->frame.saved_count; i++) {
+    put(assembler, X_MOV, 8, encoder->frame.saved[i],
+        at_register(SCRATCH, -WORD * (2 + (int32_t)i)));
+    put_byte(&encoder->unwind_bytes, DW_CFA_restore | dwarf_number(encoder->frame.saved[i]));
+  }
+  close_step(encoder);
+  put(assembler, X_FLOAD, 8, VECTOR_SCRATCH, at_register(SCRATCH, -WORD));
+  put(assembler, X_FLOAD_TO, 8, VECTOR_SCRATCH, at_register(RSP, -WORD));
+  for (int32_t offset = size - WORD; offset >= -WORD; offset -= WORD) {
+    put(assembler, X_FLOAD, 8, VECTOR_SCRATCH, at_register(RSP, offset));
+    put(assembler, X_FLOAD_TO, 8, VECTOR_SCRATCH, at_register(SCRATCH, shift + offset));
+  }
+  put(assembler, X_LEA, 8, RSP, at_register(SCRATCH, shift - WORD));
+  note_frame_address(encoder, RSP, WORD);
+  encoder->unwind_state = UNWINDS_WITHOUT_FRAME;
+}
+
 void set_unwind_state(struct encoder *encoder, bool has_frame) {
   const struct frame *frame = &encoder->frame;
   if (frame->size == WORD ||

@@ -29,8 +29,12 @@ static bool is_native_intrinsic(struct module *module, LLVMValueRef call, unsign
   if (is_external(known) || is_only_a_hint(known) || gives_first_argument(known) ||
       (known >= KNOWN_BARRIER && known <= KNOWN_RUN_LIST))
     return true;
+  if (known == KNOWN_OTHER_INTRINSIC)
+    return find_target_intrinsic(call);
   LLVMValueRef first = LLVMGetOperand(call, 0);
   LLVMTypeRef type = LLVMTypeOf(first);
+  if (is_rounding(known))
+    return features & HAS_SSE4 && is_sse_float(type) && (!is_vector(type) || is_packed_data(type));
   if (is_vector(type))
     return is_packed_data(type) &&
            (known == KNOWN_SQRT || packed_intrinsic(known, packed_lane_size(type), features));
@@ -59,11 +63,13 @@ static bool has_bytes_for_lanes(const struct module *module, LLVMTypeRef type) {
 }
 
 static bool is_native_access(const struct module *module, LLVMValueRef access, LLVMTypeRef type) {
-  if (LLVMIsAAtomicRMWInst(access) && LLVMGetAtomicRMWBinOp(access) > LLVMAtomicRMWBinOpSub)
-    return false;
   if (!LLVMIsAtomic(access))
     return has_bytes_for_lanes(module, type);
-  return bits_of(module, type) <= 64 && !is_vector(type);
+  if (LLVMIsAAtomicRMWInst(access) && LLVMGetAtomicRMWBinOp(access) > LLVMAtomicRMWBinOpSub)
+    return false;
+  unsigned bits = bits_of(module, type);
+  return bits <= (LLVMIsAAtomicCmpXchgInst(access) ? 128 : 64) && !is_vector(type) &&
+         LLVMGetAlignment(access) * 8 >= bits;
 }
 
 /* A vector kept in lanes has no registers in common with any other type. */
@@ -138,6 +144,9 @@ static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTyp
   case LLVMShl:
   case LLVMLShr:
   case LLVMAShr:
+    if (splat_source(LLVMGetOperand(instruction, 1)))
+      return !is_mask(from) && packed_lane_size(from) > 1 &&
+             (packed_lane_size(from) < 8 || LLVMGetInstructionOpcode(instruction) != LLVMAShr);
     return !is_mask(from) && LLVMIsAConstantInt(splat_constant(LLVMGetOperand(instruction, 1)));
   case LLVMSIToFP:
     return is_packed_data(from) && packed_lane_size(from) == 4;

@@ -176,7 +176,7 @@ const mir_id *parts_of(struct selector *selector, LLVMValueRef value) {
   return result->parts;
 }
 
-LLVMOpcode deferred_opcode(const struct selector *selector, LLVMValueRef value) {
+unsigned deferred_opcode(const struct selector *selector, LLVMValueRef value) {
   const struct selected *known = table_get(&selector->values, value);
   return known && known->deferred ? LLVMGetInstructionOpcode(value) : 0;
 }

@@ -9,6 +9,9 @@ struct calling {
   struct placement arguments, results;
   struct address hidden_result; /* if the result comes back in memory */
   bool has_hidden_result, has_byval, is_safepoint;
+  bool must_leave;      /* it is sure to be a tail call */
+  uint32_t popped_size; /* by the callee */
+  mir_id stack_pointer; /* to be restored after a callee that does so */
   struct mir_call about;
   index_array deopt, pinned, kept;
   mir_id callee; /* 0 for a direct call */
@@ -48,7 +51,7 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
     calling->has_hidden_result = true;
     calling->results.pieces.count = 0;
     place_argument(selector, placement, selector->module->pointer);
-    placement->pieces.at[0].value = is_guaranteed_tail_call(call)
+    placement->pieces.at[0].value = calling->must_leave
                                         ? selector->result_pointer
                                         : emit_address(selector, calling->hidden_result);
   }
@@ -77,7 +80,8 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
   if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
     PUSH(selector->arena, placement->pieces,
          {.value = number(selector, placement->vector), .place = RAX});
-  check_stack_arguments(selector, LLVMGetInstructionCallConv(call), placement);
+  calling->popped_size = popped_size(selector, LLVMGetInstructionCallConv(call), placement);
+  placement->stack_size = MAX(placement->stack_size, calling->popped_size);
 }
 
 /* A map can name a number or a place in the frame. Any other constant needs a location. */
@@ -135,24 +139,40 @@ static bool extends_alike(LLVMValueRef call, LLVMValueRef function, const char *
          find_attribute(call, LLVMAttributeReturnIndex, attribute);
 }
 
-static bool can_leave_function(struct selector *selector, const struct calling *calling) {
-  LLVMValueRef call = calling->call, function = selector->function->code.function;
-  if (is_guaranteed_tail_call(call)) {
-    if (calling->has_byval || calling->arguments.stack_size > selector->incoming_size ||
-        LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
-      unsupported(selector, "a musttail call with byval or forwarded variadic arguments");
+/* Whether the function returns right after a call that is marked `tail`; and if so, what. */
+static bool returns_next(struct selector *selector, LLVMValueRef call, LLVMValueRef *returned) {
+  if (!LLVMIsACallInst(call) || LLVMGetTailCallKind(call) != LLVMTailCallKindTail ||
+      LLVMGetNumOperandBundles(call))
+    return false;
+  LLVMValueRef next = LLVMGetNextInstruction(call);
+  if (LLVMIsAReturnInst(next)) {
+    *returned = LLVMGetNumOperands(next) ? LLVMGetOperand(next, 0) : NULL;
     return true;
   }
-  if (!LLVMIsACallInst(call) || LLVMGetTailCallKind(call) != LLVMTailCallKindTail ||
-      calling->arguments.stack_size || calling->has_hidden_result || calling->pinned.count ||
-      selector->result_pointer || LLVMGetNumOperandBundles(call) || calling->about.patch_bytes ||
-      (calling->is_safepoint && calling->about.id != SP_DEFAULT_STATEPOINT_ID))
-    return false;
-  LLVMValueRef next = LLVMGetNextInstruction(call), returned = NULL;
-  if (LLVMIsAReturnInst(next))
-    returned = LLVMGetNumOperands(next) ? LLVMGetOperand(next, 0) : NULL;
-  else if (!LLVMIsABranchInst(next) || LLVMIsConditional(next) ||
-           !leads_to_return(selector, LLVMGetSuccessor(next, 0), &returned))
+  return LLVMIsABranchInst(next) && !LLVMIsConditional(next) &&
+         leads_to_return(selector, LLVMGetSuccessor(next, 0), returned);
+}
+
+/* Between functions of tailcc, `tail` is a promise too. */
+static bool must_leave_function(struct selector *selector, LLVMValueRef call) {
+  LLVMValueRef returned;
+  return is_guaranteed_tail_call(call) ||
+         (selector->function->popped_size && LLVMGetInstructionCallConv(call) == TAIL_CONVENTION &&
+          returns_next(selector, call, &returned) &&
+          (returned ? returned == call : LLVMTypeOf(call) == selector->module->nothing));
+}
+
+static bool can_leave_function(struct selector *selector, const struct calling *calling) {
+  LLVMValueRef call = calling->call, function = selector->function->code.function, returned;
+  if (calling->must_leave && LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
+    unsupported(selector, "a musttail call that forwards variadic arguments");
+  if (calling->must_leave)
+    return true;
+  if (calling->arguments.stack_size || selector->function->popped_size ||
+      calling->has_hidden_result || calling->pinned.count || selector->result_pointer ||
+      calling->about.patch_bytes ||
+      (calling->is_safepoint && calling->about.id != SP_DEFAULT_STATEPOINT_ID) ||
+      !returns_next(selector, call, &returned))
     return false;
   const char *disabled = string_attribute(selector->module, function, "disable-tail-calls");
   return (returned ? returned == call : !calling->results.x87) &&
@@ -213,7 +233,13 @@ static void emit_the_call(struct selector *selector, struct calling *calling, un
   }
 }
 
+static void restore_stack(struct selector *selector, const struct calling *calling) {
+  if (calling->stack_pointer)
+    emit_effect(selector, X_RESTORE_STACK, 8, 0, from_value(calling->stack_pointer), 0);
+}
+
 static void receive_results(struct selector *selector, struct calling *calling, mir_id fresh) {
+  restore_stack(selector, calling);
   LLVMTypeRef type = LLVMTypeOf(calling->call);
   const struct shape *shape = shape_of(selector, type);
   struct selected *result = new_selected(selector, type);
@@ -263,6 +289,7 @@ static void finish_invoke(struct selector *selector, struct calling *calling, un
   receive_results(selector, calling, fresh);
   emit_jump(selector, prepare_exit(selector, LLVMGetNormalDest(calling->call)));
   open_block(selector, unwinding.block);
+  restore_stack(selector, calling);
   enter_landing_pad(selector, landing_pad, exception);
 }
 
@@ -278,21 +305,34 @@ bool select_call(struct selector *selector, LLVMValueRef call) {
                                           .target = symbol_of(selector->function->object, callee)};
   else
     calling.callee = value_of(selector, callee);
+  calling.must_leave = must_leave_function(selector, call);
   gather_arguments(selector, &calling);
   if (calling.is_safepoint)
     describe_safepoint(selector, &calling);
   bool leaves = can_leave_function(selector, &calling);
+  /* Arguments that might overwrite what is still needed are moved up only once all are ready. */
+  bool in_place =
+      leaves && !calling.has_byval && calling.popped_size == selector->function->popped_size;
   EACH (piece, calling.arguments.pieces)
     if (piece->place == ON_STACK)
       emit_store(selector, piece->part,
-                 (struct address){.at.anchor = leaves ? MIR_INCOMING : MIR_OUTGOING}, piece->value);
+                 (struct address){.at.anchor = in_place ? MIR_INCOMING : MIR_OUTGOING},
+                 piece->value);
+  if (!in_place)
+    selector->function->outgoing_size =
+        MAX(selector->function->outgoing_size, calling.arguments.stack_size);
   if (leaves) {
     emit_the_call(selector, &calling, MIR_TAIL_CALL, NULL);
+    last_instruction(selector)->immediate = in_place ? 0 : calling.arguments.stack_size;
+    last_instruction(selector)->flags |= in_place ? 0 : MIR_NEEDS_FRAME;
     close_block(selector);
     return true;
   }
-  selector->function->outgoing_size =
-      MAX(selector->function->outgoing_size, calling.arguments.stack_size);
+  /* Tail calls move such a callee's frame, so this one cannot be found from there. */
+  if (calling.popped_size) {
+    calling.stack_pointer = read_register(selector, RSP);
+    selector->function->has_dynamic_stack = true;
+  }
   unsigned opcode = calling.is_safepoint ? MIR_STATEPOINT : MIR_CALL;
   if (LLVMIsAInvokeInst(call)) {
     finish_invoke(selector, &calling, opcode);

@@ -57,7 +57,7 @@ static unsigned compare(struct selector *selector, LLVMValueRef comparison, bool
 }
 
 unsigned emit_condition(struct selector *selector, LLVMValueRef value, bool for_branch) {
-  LLVMOpcode opcode = deferred_opcode(selector, value);
+  unsigned opcode = deferred_opcode(selector, value);
   if (opcode == LLVMICmp || opcode == LLVMFCmp)
     return compare(selector, value, for_branch);
   emit_effect(selector, X_TEST_I, 1, 0, from_value(value_of(selector, value)), 1);

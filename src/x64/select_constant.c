@@ -36,6 +36,9 @@ static bool is_modest(int64_t offset) {
 }
 
 static mir_id select_symbol(struct selector *selector, LLVMValueRef global, int64_t offset) {
+  if (LLVMValueIsBasicBlock(global) &&
+      LLVMGetBasicBlockParent(LLVMValueAsBasicBlock(global)) != selector->function->code.function)
+    unsupported(selector, "the address of a block of another function");
   mir_id address;
   if (!LLVMValueIsBasicBlock(global) && is_thread_local(global)) {
     address = emit_thread_local(selector, global);
@@ -82,8 +85,11 @@ static mir_id select_expression(struct selector *selector, LLVMValueRef expressi
 
 static mir_id select_word(struct selector *selector, LLVMValueRef constant) {
   struct link_value value;
-  if (!evaluate_constant(selector->module, constant, &value))
-    return select_expression(selector, constant);
+  if (!evaluate_constant(selector->module, constant, &value)) {
+    value = (struct link_value){0};
+    if (!store_bits(selector->module, constant, (uint8_t *)&value.addend))
+      return select_expression(selector, constant);
+  }
   if (LLVMTypeOf(constant) == selector->module->i1)
     value.addend &= 1;
   mir_id sum = value.target ? select_symbol(selector, value.target, value.addend)
@@ -133,11 +139,12 @@ void select_constant(struct selector *selector, LLVMValueRef constant, mir_id *p
   } else if (shape->lane_size) {
     select_packed_constant(selector, constant, shape, parts);
   } else if (is_aggregate(type) || is_vector(type)) {
-    if (LLVMIsAConstantExpr(constant))
-      unsupported(selector, "this constant expression");
     for (unsigned i = 0, count = is_vector(type) ? lane_count(type) : (unsigned)member_count(type);
          i < count; i++) {
-      LLVMValueRef member = LLVMGetAggregateElement(constant, i);
+      LLVMValueRef member =
+          LLVMIsAConstantExpr(constant)
+              ? LLVMConstExtractElement(constant, LLVMConstInt(selector->module->i32, i, false))
+              : LLVMGetAggregateElement(constant, i);
       select_constant(selector, member, parts);
       parts += shape_of(selector, LLVMTypeOf(member))->count;
     }

@@ -135,9 +135,7 @@ static void select_branch(struct selector *selector, LLVMValueRef branch) {
 /* An edge from here cannot be split later, so each gets a block now, which is where its label is.
  */
 static void select_computed_goto(struct selector *selector, LLVMValueRef jump) {
-  if (selector->has_computed_goto)
-    unsupported(selector, "more than one indirectbr in a function");
-  selector->has_computed_goto = true;
+
   struct table seen = {.arena = selector->arena};
   value_array targets = {0};
   for (unsigned i = 0; i < LLVMGetNumSuccessors(jump); i++)

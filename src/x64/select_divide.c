@@ -26,7 +26,7 @@ static mir_id high_product(struct selector *selector, bool is_signed, mir_id val
 static unsigned find_reciprocal(uint64_t divisor, unsigned bits, unsigned least_shift,
                                 double_word *factor) {
   for (unsigned shift = MAX(bits, least_shift);; shift++) {
-    double_word below = shift == 128 ? ~(double_word)0 : ((double_word)1 << shift) - 1;
+    double_word below = shift >= 128 ? ~(double_word)0 : ((double_word)1 << shift) - 1;
     *factor = below / divisor + 1;
     if (divisor - 1 - below % divisor <= (double_word)1 << (shift - bits))
       return shift;

@@ -44,8 +44,8 @@ void select_entry(struct selector *selector) {
     place_argument(selector, &placement, selector->module->pointer);
   uint32_t *memory_offsets = arena_indices(selector->arena, LLVMCountParams(function));
   place_parameters(selector, &placement, memory_offsets);
-  check_stack_arguments(selector, LLVMGetFunctionCallConv(function), &placement);
-  selector->incoming_size = placement.stack_size;
+  selector->function->popped_size =
+      popped_size(selector, LLVMGetFunctionCallConv(function), &placement);
   uint32_t named = placement.pieces.count;
   if (LLVMIsFunctionVarArg(signature))
     save_variadic_registers(selector, &placement);
@@ -65,7 +65,7 @@ void select_entry(struct selector *selector) {
   }
 
   const struct piece *next = placement.pieces.at;
-  if (has_hidden_result)
+  if (has_hidden_result && next)
     selector->result_pointer = next++->value;
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
     LLVMValueRef argument = LLVMGetParam(function, i);

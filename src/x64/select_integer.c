@@ -9,11 +9,18 @@ mir_id extended(struct selector *selector, LLVMValueRef value, unsigned size, bo
   return emit_extension(selector, source, MIN(bits, 64), size, is_signed);
 }
 
+const mir_id *extended_part(struct selector *selector, LLVMValueRef value, unsigned size,
+                            bool is_signed) {
+  mir_id *part = NEW(selector->arena, mir_id, 1);
+  *part = extended(selector, value, size, is_signed);
+  return part;
+}
+
 mir_id emit_shift(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
                   mir_id amount) {
   int64_t constant;
   if (is_number(selector, amount, &constant))
-    return constant % (size * 8)
+    return constant & (size * 8 - 1)
                ? emit_unary(selector, opcode + 1, size, value, constant & (size * 8 - 1))
                : value;
   mir_id result = emit_unary(selector, opcode, size, value, 0);

@@ -48,7 +48,7 @@ static void select_va_start(struct selector *selector, LLVMValueRef call) {
              emit_address(selector, in_registers));
 }
 
-static mir_id read_register(struct selector *selector, unsigned register_number) {
+mir_id read_register(struct selector *selector, unsigned register_number) {
   mir_id value = new_value(selector, MIR_GENERAL, 8);
   emit(selector, X_READ_REGISTER, 8)->immediate = register_number;
   add_operand(selector, value, MIR_DEF, IN_NO_FIELD);
@@ -175,6 +175,10 @@ void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known k
     memcpy(parts, parts_of(selector, LLVMGetOperand(call, 0)), count * sizeof *parts);
   } else if (known >= KNOWN_MEMCPY && known <= KNOWN_MEMSET_INLINE) {
     select_block_operation(selector, call, known);
+  } else if (known == KNOWN_OTHER_INTRINSIC) {
+    select_target_intrinsic(selector, call, parts);
+  } else if (is_rounding(known)) {
+    select_rounding(selector, call, known, parts);
   } else if (known && is_vector(LLVMTypeOf(call))) {
     select_packed(selector, call, parts);
   } else if (!select_integer_intrinsic(selector, call, known, parts) &&

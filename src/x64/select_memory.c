@@ -53,7 +53,7 @@ void select_offset(struct selector *selector, LLVMValueRef gep, struct selected 
   struct offset offset = offset_of_gep(selector->module, gep);
   struct address address = address_of(selector, LLVMGetOperand(gep, 0));
   EACH (term, offset.terms) {
-    LLVMOpcode opcode = deferred_opcode(selector, term->index);
+    unsigned opcode = deferred_opcode(selector, term->index);
     if (opcode == LLVMAdd || opcode == LLVMShl) {
       uint64_t constant = LLVMConstIntGetZExtValue(LLVMGetOperand(term->index, 1));
       offset.constant += opcode == LLVMAdd ? constant * term->scale : 0;
@@ -135,7 +135,7 @@ static bool select_update(struct selector *selector, LLVMValueRef store, unsigne
   static const enum x64_opcode opcodes[] = {
       [LLVMAdd] = X_ADD, [LLVMSub] = X_SUB, [LLVMAnd] = X_AND, [LLVMOr] = X_OR, [LLVMXor] = X_XOR};
   LLVMValueRef operation = LLVMGetOperand(store, 0);
-  LLVMOpcode opcode = deferred_opcode(selector, operation);
+  unsigned opcode = deferred_opcode(selector, operation);
   if (!opcode || deferred_opcode(selector, LLVMGetOperand(operation, 0)) != LLVMLoad ||
       !is_power_of_two(size) || LLVMGetIntTypeWidth(LLVMTypeOf(operation)) != size * 8)
     return false;
@@ -161,8 +161,9 @@ void select_store(struct selector *selector, LLVMValueRef store) {
   const struct shape *shape = shape_of(selector, type);
   if (shape->count == 1 && select_update(selector, store, shape->parts[0].size))
     return;
-  mir_id bit = type == selector->module->i1 ? extended(selector, value, 4, false) : 0;
-  const mir_id *parts = bit ? &bit : parts_of(selector, value);
+  const mir_id *parts = is_integer(type) && LLVMGetIntTypeWidth(type) < 8
+                            ? extended_part(selector, value, 4, false)
+                            : parts_of(selector, value);
   struct address address = address_of(selector, LLVMGetOperand(store, 1));
   if (LLVMGetOrdering(store) == LLVMAtomicOrderingSequentiallyConsistent) {
     emit_exchange(selector, X_XCHG, shape->parts[0].size,
@@ -173,6 +174,21 @@ void select_store(struct selector *selector, LLVMValueRef store) {
     emit_store(selector, shape->parts[i], address, parts[i]);
 }
 
+static void select_wide_exchange(struct selector *selector, LLVMValueRef exchange, mir_id *parts) {
+  const mir_id *expected = parts_of(selector, LLVMGetOperand(exchange, 1));
+  const mir_id *desired = parts_of(selector, LLVMGetOperand(exchange, 2));
+  struct address address = address_of(selector, LLVMGetOperand(exchange, 0));
+  emit(selector, X_LOCK_CMPXCHG16B, 8);
+  for (unsigned i = 0; i < 2; i++)
+    add_fixed(selector, parts[i] = new_value(selector, MIR_GENERAL, 8), MIR_DEF, i ? RDX : RAX);
+  for (unsigned i = 0; i < 2; i++) {
+    add_fixed(selector, expected[i], 0, i ? RDX : RAX);
+    add_fixed(selector, desired[i], 0, i ? RCX : RBX);
+  }
+  add_address(selector, address, MIR_LATE);
+  parts[2] = emit_set(selector, IF_EQUAL);
+}
+
 void select_atomic(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {
   if (LLVMIsAFenceInst(instruction)) {
     if (LLVMGetOrdering(instruction) == LLVMAtomicOrderingSequentiallyConsistent &&
@@ -180,7 +196,12 @@ void select_atomic(struct selector *selector, LLVMValueRef instruction, mir_id *
       emit(selector, X_MFENCE, 0);
     return;
   }
-  struct part part = shape_of(selector, LLVMTypeOf(stored_value(instruction)))->parts[0];
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(stored_value(instruction)));
+  if (shape->count > 1) {
+    select_wide_exchange(selector, instruction, parts);
+    return;
+  }
+  struct part part = shape->parts[0];
   mir_id value =
       emit_to_bank(selector, value_of(selector, stored_value(instruction)), MIR_GENERAL, 8);
   struct address address = address_of(selector, LLVMGetOperand(instruction, 0));

@@ -176,6 +176,10 @@ static void emit_search(struct switching *state, struct search search) {
 }
 
 void select_switch(struct selector *selector, LLVMValueRef instruction) {
+  if (LLVMGetNumSuccessors(instruction) == 1) {
+    emit_jump(selector, prepare_exit(selector, LLVMGetSwitchDefaultDest(instruction)));
+    return;
+  }
   LLVMValueRef condition = LLVMGetOperand(instruction, 0);
   unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(condition));
   struct switching state = {.selector = selector, .size = operation_size(bits)};
@@ -183,10 +187,7 @@ void select_switch(struct selector *selector, LLVMValueRef instruction) {
   state.is_exhaustive =
       LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSwitchDefaultDest(instruction)));
   find_clusters(&state, instruction, bits == state.size * 8);
-  if (!state.clusters.count) {
-    emit_jump(selector, state.exits.at[0]);
-    return;
-  }
+
   state.edge_of_exit = arena_indices(selector->arena, state.exits.count);
   emit_search(&state, (struct search){selector->block, 0, state.clusters.count});
   while (state.work.count) {

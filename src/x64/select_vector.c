@@ -190,7 +190,41 @@ enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned 
         (features & HAS_SSE4 || x64_encodings[opcode].bytes <= UINT16_MAX))
       return opcode;
   }
-  return 0;
+  return X_NOTHING;
+}
+
+LLVMValueRef splat_source(LLVMValueRef vector) {
+  if (!LLVMIsAShuffleVectorInst(vector))
+    return NULL;
+  for (unsigned lane = 0; lane < LLVMGetNumMaskElements(vector); lane++)
+    if (LLVMGetMaskValue(vector, lane))
+      return NULL;
+  LLVMValueRef insertion = LLVMIsAInsertElementInst(LLVMGetOperand(vector, 0));
+  return insertion && LLVMIsNull(LLVMGetOperand(insertion, 2)) ? LLVMGetOperand(insertion, 1)
+                                                               : NULL;
+}
+
+static mir_id select_shift(struct selector *selector, LLVMValueRef instruction, unsigned lane_size,
+                           mir_id part, mir_id amounts) {
+  static const enum x64_opcode opcodes[] = {
+      [LLVMShl] = X_PSLLW_BY, [LLVMLShr] = X_PSRLW_BY, [LLVMAShr] = X_PSRAW_BY};
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  LLVMValueRef constant = splat_constant(LLVMGetOperand(instruction, 1));
+  if (constant)
+    return shift(selector, opcode, lane_size, part,
+                 (unsigned)LLVMConstIntGetZExtValue(constant) % (lane_size * 8));
+  mir_id amount = emit_packed(selector, X_ANDPS, amounts, splat_literal(selector, UINT8_MAX, 8));
+  return emit_packed(selector, for_lanes(opcodes[opcode], lane_size / 2), part, amount);
+}
+
+/* Whether each lane is known to be below 2^32. */
+static bool has_narrow_lanes(LLVMValueRef vector) {
+  int64_t number;
+  LLVMValueRef constant = splat_constant(vector);
+  if (constant)
+    return is_small_constant(constant, &number) && number == (uint32_t)number;
+  return LLVMIsAZExtInst(vector) &&
+         LLVMGetIntTypeWidth(lane_type(LLVMTypeOf(LLVMGetOperand(vector, 0)))) <= 32;
 }
 
 static mir_id select_part(struct selector *selector, LLVMValueRef instruction, unsigned lane_size,
@@ -207,14 +241,14 @@ static mir_id select_part(struct selector *selector, LLVMValueRef instruction, u
     return emit_packed(selector, for_lanes(opcode == LLVMAdd ? X_PADDB : X_PSUBB, lane_size), left,
                        right);
   case LLVMMul:
+    if (lane_size == 8 && has_narrow_lanes(LLVMGetOperand(instruction, 0)) &&
+        has_narrow_lanes(LLVMGetOperand(instruction, 1)))
+      return emit_packed(selector, X_PMULUDQ, left, right);
     return multiply(selector, lane_size, left, right);
   case LLVMShl:
   case LLVMLShr:
   case LLVMAShr:
-    return shift(
-        selector, opcode, lane_size, left,
-        (unsigned)LLVMConstIntGetZExtValue(splat_constant(LLVMGetOperand(instruction, 1))) %
-            (lane_size * 8));
+    return select_shift(selector, instruction, lane_size, left, right);
   case LLVMICmp:
     return compare_integers(selector, LLVMGetICmpPredicate(instruction), lane_size, left, right);
   case LLVMFCmp:

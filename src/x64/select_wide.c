@@ -66,7 +66,7 @@ static void multiply(struct selector *selector, const mir_id *left, const mir_id
     sum[i] = number(selector, 0);
   for (uint32_t i = 0; i < count; i++)
     for (uint32_t k = 0; i + k < count; k++) {
-      mir_id product[2];
+      mir_id product[2] = {0};
       if (is_zero(selector, left[i]) || is_zero(selector, right[k]))
         continue;
       if (i + k + 1 == count)

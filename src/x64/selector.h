@@ -72,9 +72,7 @@ struct selector {
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
   ARRAY(struct early_return) early_returns;
-  bool has_computed_goto;
 
-  uint32_t incoming_size;       /* of the arguments on the stack */
   mir_id result_pointer;        /* where a result goes that is returned in memory */
   struct mir_address temporary; /* 16 bytes of frame, once needed */
   struct {
@@ -100,7 +98,7 @@ struct selected *new_selected(struct selector *selector, LLVMTypeRef type);
 /* Makes a part of a pointer into the heap a root, of the kind that the IR value's part needs. */
 void trace_as(struct selector *selector, mir_id id, LLVMValueRef value, uint32_t part);
 /* The opcode of a value that has been deferred; else 0. */
-LLVMOpcode deferred_opcode(const struct selector *selector, LLVMValueRef value);
+unsigned deferred_opcode(const struct selector *selector, LLVMValueRef value);
 _Noreturn void unsupported(struct selector *selector, const char *what);
 
 /* defer.c */
@@ -198,6 +196,8 @@ static inline unsigned operation_size(unsigned bits) {
   return bits > 32 ? 8 : 4;
 }
 mir_id extended(struct selector *selector, LLVMValueRef value, unsigned size, bool is_signed);
+const mir_id *extended_part(struct selector *selector, LLVMValueRef value, unsigned size,
+                            bool is_signed);
 mir_id emit_shift(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
                   mir_id amount);
 mir_id emit_scaled(struct selector *selector, unsigned size, mir_id value, int64_t factor);
@@ -230,6 +230,8 @@ void pop_x87(struct selector *selector, LLVMTypeRef type, mir_id *parts);
 void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
 /* The one instruction that does this intrinsic on lanes of this size, or 0. */
 enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned features);
+/* The scalar that a shuffle puts in every lane, or null. */
+LLVMValueRef splat_source(LLVMValueRef vector);
 mir_id emit_packed(struct selector *selector, enum x64_opcode opcode, mir_id left, mir_id right);
 const mir_id *emit_lane_resize(struct selector *selector, const mir_id *parts, unsigned lanes,
                                unsigned from, unsigned to, bool is_signed, bool is_mask);
@@ -262,7 +264,16 @@ void emit_library_call(struct selector *selector, const char *name, const mir_id
                        unsigned count);
 struct mir_call *emit_call(struct selector *selector, unsigned opcode, struct mir_call call);
 
+/* select_target.c. The first is null for a call that is not in its table. */
+const struct target_intrinsic *find_target_intrinsic(LLVMValueRef call);
+void select_target_intrinsic(struct selector *selector, LLVMValueRef call, mir_id *parts);
+static inline bool is_rounding(enum known known) {
+  return known >= KNOWN_ROUNDEVEN && known <= KNOWN_RINT;
+}
+void select_rounding(struct selector *selector, LLVMValueRef call, enum known known, mir_id *parts);
+
 /* select_intrinsic.c and select_gc.c */
+mir_id read_register(struct selector *selector, unsigned register_number);
 void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known known,
                       mir_id *parts);
 mir_id emit_thread_local(struct selector *selector, LLVMValueRef variable);

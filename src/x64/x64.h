@@ -59,6 +59,7 @@ enum x64_condition {
 };
 
 enum x64_opcode {
+  X_NOTHING,
   X_BEFORE_FIRST = MIR_FIRST_TARGET_OPCODE - 1,
 #define OPCODE(name, prefix, bytes, digit, form) X_##name,
 #include "src/x64/opcodes.def"
@@ -119,6 +120,7 @@ struct x64_function {
   struct bytes literals;
   ARRAY(struct jump_table) jump_tables;
   uint32_t outgoing_size; /* for arguments on the stack */
+  uint32_t popped_size;   /* of its own arguments there, if its convention has it remove them */
   bool has_frame_pointer, has_dynamic_stack, makes_calls;
 };
 
