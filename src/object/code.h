@@ -16,6 +16,7 @@ struct label {
   uint32_t symbol, offset;
 };
 
+/* All its arrays are in the arena of its bytes. */
 struct code {
   LLVMValueRef function;
   struct bytes bytes; /* the instructions, then their constants and jump tables */

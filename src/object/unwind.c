@@ -36,7 +36,7 @@ uint32_t selector_for_type(struct module *module, struct code *code, LLVMValueRe
   for (uint32_t i = 0; i < code->caught_types.count; i++)
     if (code->caught_types.at[i] == type)
       return i + 1;
-  PUSH(&module->scratch, code->caught_types, type);
+  PUSH(code->bytes.arena, code->caught_types, type);
   return code->caught_types.count;
 }
 

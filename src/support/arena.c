@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, FIRST_BLOCK = 1 << 16, LARGEST_STEP = 1 << 24 };
+enum { FIRST_BLOCK = 1 << 16, LARGEST_STEP = 1 << 24 };
 
 struct arena_block {
   struct arena_block *older;
   size_t size;
-  _Alignas(ALIGNMENT) char bytes[];
+  _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
-static void add_block(struct arena *arena, size_t needed) {
+void arena_add_block(struct arena *arena, size_t needed) {
   size_t step = arena->newest ? MIN(arena->newest->size * 2, (size_t)LARGEST_STEP) : FIRST_BLOCK;
   size_t size = MAX(needed, step);
   struct arena_block *block = size > PTRDIFF_MAX ? NULL : malloc(sizeof *block + size);
@@ -25,21 +25,8 @@ static void add_block(struct arena *arena, size_t needed) {
   arena->end = block->bytes + size;
 }
 
-static void *take(struct arena *arena, size_t size) {
-  size = align_up(size, ALIGNMENT);
-  if (!arena->newest || size > (size_t)(arena->end - arena->next))
-    add_block(arena, size);
-  void *memory = arena->next;
-  arena->next += size;
-  return memory;
-}
-
-void *arena_allocate(struct arena *arena, size_t size) {
-  return memset(take(arena, size), 0, size);
-}
-
 uint32_t *arena_indices(struct arena *arena, size_t count) {
-  return memset(take(arena, count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+  return memset(arena_take(arena, count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
 char *arena_format_list(struct arena *arena, const char *format, va_list arguments) {
@@ -47,7 +34,7 @@ char *arena_format_list(struct arena *arena, const char *format, va_list argumen
   va_copy(again, arguments);
   size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
   va_end(again);
-  char *text = take(arena, size);
+  char *text = arena_take(arena, size);
   vsnprintf(text, size, format, arguments);
   return text;
 }
@@ -86,7 +73,7 @@ void *array_grow(struct arena *arena, const void *elements, uint32_t *capacity, 
   size_t grown = MAX(needed, (size_t)*capacity * 2 + 4);
   if (grown >= NONE)
     longjmp(*arena->when_exhausted, 1);
-  void *moved = take(arena, grown * element_size);
+  void *moved = arena_take(arena, grown * element_size);
   if (elements)
     memcpy(moved, elements, *capacity * element_size);
   *capacity = (uint32_t)grown;

@@ -35,8 +35,24 @@ struct arena {
   jmp_buf *when_exhausted; /* allocation never returns null: it jumps here */
 };
 
-/* Zeroed and 16-aligned. */
-void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+enum { ARENA_ALIGNMENT = 16 };
+
+void arena_add_block(struct arena *arena, size_t needed);
+
+/* Neither zeroed nor null. */
+static inline void *arena_take(struct arena *arena, size_t size) {
+  size = align_up(size, ARENA_ALIGNMENT);
+  if (size >= (uintptr_t)arena->end - (uintptr_t)arena->next)
+    arena_add_block(arena, size);
+  void *memory = arena->next;
+  arena->next += size;
+  return memory;
+}
+
+static inline void *arena_allocate(struct arena *arena, size_t size) {
+  return __builtin_memset(arena_take(arena, size), 0, size);
+}
+#define NEW_UNSET(arena, type, count) ((type *)arena_take(arena, sizeof(type) * (size_t)(count)))
 #define NEW(arena, type, count) ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))
 
 /* `count` indices, all NONE. */

@@ -89,8 +89,7 @@ uint32_t assemble(const struct assembler *assembler, const struct bytes *literal
     if (fixup->type == R_X86_64_NONE)
       store_number(out->at + offset, pool + fixup->addend - offset, 4);
     else
-      PUSH(assembler->arena, code->relocations,
-           {offset, fixup->type, fixup->symbol, fixup->addend});
+      PUSH(out->arena, code->relocations, {offset, fixup->type, fixup->symbol, fixup->addend});
   }
   return pool;
 }

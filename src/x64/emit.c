@@ -55,7 +55,7 @@ struct mir_instruction *emit(struct selector *selector, unsigned opcode, unsigne
 }
 
 void add_operand(struct selector *selector, mir_id id, unsigned flags, enum x64_field field) {
-  PUSH(selector->arena, selector->mir->operands,
+  PUSH(selector->mir->arena, selector->mir->operands,
        {.value = id, .flags = (uint8_t)flags, .field = (uint8_t)field});
   last_instruction(selector)->operand_count++;
 }
@@ -257,7 +257,7 @@ mir_id emit_to_bank(struct selector *selector, mir_id id, unsigned bank, unsigne
 }
 
 uint32_t new_block(struct selector *selector) {
-  PUSH(selector->arena, selector->mir->blocks, {0});
+  PUSH(selector->mir->arena, selector->mir->blocks, {0});
   return selector->mir->blocks.count - 1;
 }
 

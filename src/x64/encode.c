@@ -234,12 +234,12 @@ static void resolve_labels(struct encoder *encoder, uint32_t literals) {
                    4);
     }
   EACH (invoke, encoder->invokes)
-    PUSH(assembler->arena, code->call_sites,
+    PUSH(code->bytes.arena, code->call_sites,
          {offset_of(assembler, invoke->start), offset_of(assembler, invoke->end),
           offset_of_label(encoder, invoke->pad), invoke->landing_pad});
   for (uint32_t number = 0; number < encoder->mir->blocks.count; number++)
     if (encoder->mir->blocks.at[number].symbol)
-      PUSH(assembler->arena, code->labels,
+      PUSH(code->bytes.arena, code->labels,
            {encoder->mir->blocks.at[number].symbol - 1, offset_of_label(encoder, number)});
 }
 
@@ -254,6 +254,8 @@ void x64_encode(struct x64_function *function) {
   for (uint32_t i = 0; i < mir->blocks.count; i++)
     new_label(&encoder.assembler);
   lay_out_frame(&encoder);
+  if (function->fault)
+    return;
   thread_jumps(&encoder);
   encode_blocks(&encoder);
   put_slow_paths(&encoder);

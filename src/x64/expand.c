@@ -64,7 +64,7 @@ static void expand_thread_local(struct encoder *encoder,
   put_fixup(assembler, R_X86_64_TLSGD, instruction->address.target, -4);
   put_bytes(&assembler->bytes, "\x66\x66\x48\xe8", 4);
   put_fixup(assembler, R_X86_64_PLT32,
-            runtime_symbol(encoder->function->object, "__tls_get_addr", STT_NOTYPE), -4);
+            encoder->function->runtime_symbols[RUNTIME_FIND_THREAD_LOCAL], -4);
 }
 
 /* An addition whose result got a register of its own. */

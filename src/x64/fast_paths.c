@@ -12,7 +12,7 @@ static struct rm field(struct encoder *encoder, const struct mir_instruction *in
   const struct mir_operand *distance = operand_in(encoder, instruction, IN_THREAD);
   struct rm rm = at_register(distance ? register_of(distance) : NO_REGISTER, (int32_t)offset);
   rm.address.anchor = distance ? MIR_THREAD : MIR_THREAD_SYMBOL;
-  rm.address.target = runtime_symbol(encoder->function->object, SP_MUTATOR, STT_TLS);
+  rm.address.target = encoder->function->runtime_symbols[RUNTIME_MUTATOR];
   return rm;
 }
 
@@ -115,34 +115,34 @@ void put_fast_path(struct encoder *encoder, const struct mir_instruction *instru
 }
 
 /* Passes the arguments, and returns the name of the routine. */
-static const char *prepare_slow_call(struct encoder *encoder,
-                                     const struct mir_instruction *instruction) {
+static enum x64_runtime_name prepare_slow_call(struct encoder *encoder,
+                                               const struct mir_instruction *instruction) {
   struct assembler *assembler = &encoder->assembler;
   if (instruction->opcode == X_BARRIER)
-    return instruction->size == 8 ? SP_SLOW_REMEMBER : SP_SLOW_REMEMBER_COMPRESSED;
+    return instruction->size == 8 ? RUNTIME_REMEMBER : RUNTIME_REMEMBER_COMPRESSED;
   if (mir_call_of(encoder->mir, instruction)->convention == MIR_CONVENTION_POLL)
-    return SP_SLOW_POLL;
+    return RUNTIME_POLL;
   if (instruction->immediate) {
     put_immediate(assembler, X_MOV_WIDE_I, 4, in_register(SCRATCH), instruction->immediate);
-    return SP_SLOW_ALLOC;
+    return RUNTIME_ALLOC;
   }
   put(assembler, X_MOV_TO, 8, register_of(operand_in(encoder, instruction, IN_REFS)),
       FIELD(request_refs));
   put(assembler, X_MOV_TO, 8, register_of(operand_in(encoder, instruction, IN_BYTES)),
       FIELD(request_bytes));
-  return is_compressed_allocation(encoder, instruction) ? SP_SLOW_ALLOC_COMPRESSED
-                                                        : SP_SLOW_ALLOC_SIZED;
+  return is_compressed_allocation(encoder, instruction) ? RUNTIME_ALLOC_COMPRESSED
+                                                        : RUNTIME_ALLOC_SIZED;
 }
 
 /* The calls bypass the PLT, whose resolver would clobber registers. */
 void put_slow_paths(struct encoder *encoder) {
   struct assembler *assembler = &encoder->assembler;
-  struct object *object = encoder->function->object;
+
   EACH (path, encoder->slow_paths) {
     set_unwind_state(encoder, path->has_frame);
     bind_label(assembler, path->entry);
     uint32_t routine =
-        runtime_symbol(object, prepare_slow_call(encoder, path->instruction), STT_NOTYPE);
+        encoder->function->runtime_symbols[prepare_slow_call(encoder, path->instruction)];
     put(assembler, X_CALL_INDIRECT, 4, NO_REGISTER,
         at_anchor((struct mir_address){.anchor = MIR_SYMBOL_ENTRY, .target = routine}));
     if (path->safepoint != NONE) {

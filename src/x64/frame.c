@@ -36,8 +36,7 @@ void lay_out_frame(struct encoder *encoder) {
   bool must_align = function->makes_calls || function->has_dynamic_stack;
   depth = align_up(depth + function->outgoing_size, must_align ? STACK_ALIGNMENT : WORD);
   if (depth > LARGEST_FRAME)
-    refuse(function->object->module, function->code.function,
-           "a stack frame must be smaller than 1 GB");
+    function->fault = "a stack frame must be smaller than 1 GB";
   frame->size = (uint32_t)depth;
 }
 

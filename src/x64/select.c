@@ -246,7 +246,7 @@ void x64_select(struct x64_function *function, const struct flow *flow, const st
                 unsigned features) {
   struct module *module = function->object->module;
   struct mir_function *mir = &function->mir;
-  struct arena *arena = mir->arena;
+  struct arena *arena = &module->scratch;
   struct selector selector = {.module = module,
                               .arena = arena,
                               .function = function,
@@ -263,9 +263,9 @@ void x64_select(struct x64_function *function, const struct flow *flow, const st
     EACH_INSTRUCTION (instruction, flow->blocks[block])
       size++;
   table_reserve(&selector.values, size);
-  RESERVE(arena, mir->values, size * 2);
-  RESERVE(arena, mir->instructions, size + size / 2);
-  RESERVE(arena, mir->operands, size * 6);
+  RESERVE(mir->arena, mir->values, size * 2);
+  RESERVE(mir->arena, mir->instructions, size + size / 2);
+  RESERVE(mir->arena, mir->operands, size * 6);
   mir_add_value(mir, (struct mir_value){0});
   for (uint32_t block = 0; block < flow->graph.count; block++)
     new_block(&selector);

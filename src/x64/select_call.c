@@ -19,7 +19,7 @@ struct calling {
 };
 
 struct mir_call *emit_call(struct selector *selector, unsigned opcode, struct mir_call call) {
-  PUSH(selector->arena, selector->mir->calls, call);
+  PUSH(selector->mir->arena, selector->mir->calls, call);
   struct mir_instruction *instruction = emit(selector, opcode, 0);
   instruction->call = selector->mir->calls.count - 1;
   if (call.convention == MIR_CONVENTION_C && opcode != MIR_TAIL_CALL) {
@@ -88,7 +88,7 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
 static void gather_deopt(struct selector *selector, struct calling *calling) {
   value_array values = {0};
   find_bundle(selector->module, calling->call, "deopt", &values);
-  struct bytes sizes = {.arena = selector->arena};
+  struct bytes sizes = {.arena = selector->mir->arena};
   EACH (value, values) {
     const struct shape *shape = shape_of(selector, LLVMTypeOf(*value));
     const mir_id *parts = parts_of(selector, *value);

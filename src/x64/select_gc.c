@@ -4,8 +4,22 @@
 #include "abi/unit.h"
 #include "src/x64/selector.h"
 
+uint32_t need_symbol(struct selector *selector, enum x64_runtime_name name) {
+  static const char *const names[] = {[RUNTIME_MUTATOR] = SP_MUTATOR,
+                                      [RUNTIME_ALLOC] = SP_SLOW_ALLOC,
+                                      [RUNTIME_ALLOC_SIZED] = SP_SLOW_ALLOC_SIZED,
+                                      [RUNTIME_ALLOC_COMPRESSED] = SP_SLOW_ALLOC_COMPRESSED,
+                                      [RUNTIME_POLL] = SP_SLOW_POLL,
+                                      [RUNTIME_REMEMBER] = SP_SLOW_REMEMBER,
+                                      [RUNTIME_REMEMBER_COMPRESSED] = SP_SLOW_REMEMBER_COMPRESSED,
+                                      [RUNTIME_FIND_THREAD_LOCAL] = "__tls_get_addr"};
+  return selector->function->runtime_symbols[name] =
+             runtime_symbol(selector->function->object, names[name],
+                            name == RUNTIME_MUTATOR ? STT_TLS : STT_NOTYPE);
+}
+
 static uint32_t mutator_symbol(struct selector *selector) {
-  return runtime_symbol(selector->function->object, SP_MUTATOR, STT_TLS);
+  return need_symbol(selector, RUNTIME_MUTATOR);
 }
 
 /* The mutator's distance from the thread pointer, or 0 where the linker knows it. */
@@ -42,6 +56,8 @@ mir_id select_allocation(struct selector *selector, LLVMValueRef call) {
                               .flags = compressed ? MIR_CALL_COMPRESSED : 0,
                               .group_size[MIR_RESULTS] = 1});
   last_instruction(selector)->immediate = is_small ? header_of(call, compressed) : 0;
+  enum x64_runtime_name sized = compressed ? RUNTIME_ALLOC_COMPRESSED : RUNTIME_ALLOC_SIZED;
+  need_symbol(selector, is_small ? RUNTIME_ALLOC : sized);
   add_operand(selector, object, MIR_DEF, IN_NO_FIELD);
   add_argument(selector, refs, IN_REFS);
   add_argument(selector, bytes, IN_BYTES);
@@ -55,6 +71,7 @@ void select_poll(struct selector *selector) {
   mir_id thread = thread_operand(selector);
   emit_call(selector, MIR_STATEPOINT,
             (struct mir_call){.id = SP_DEFAULT_STATEPOINT_ID, .convention = MIR_CONVENTION_POLL});
+  need_symbol(selector, RUNTIME_POLL);
   add_argument(selector, thread, IN_THREAD);
 }
 
@@ -65,7 +82,9 @@ void select_barrier(struct selector *selector, LLVMValueRef call) {
     return;
   struct address slot = address_of(selector, LLVMGetOperand(call, 0));
   mir_id thread = thread_operand(selector);
-  emit(selector, X_BARRIER, is_compressed(LLVMTypeOf(stored)) ? 4 : 8);
+  bool compressed = is_compressed(LLVMTypeOf(stored));
+  need_symbol(selector, compressed ? RUNTIME_REMEMBER_COMPRESSED : RUNTIME_REMEMBER);
+  emit(selector, X_BARRIER, compressed ? 4 : 8);
   add_operand(selector, value, 0, IN_REG);
   add_address(selector, slot, 0);
   if (thread)

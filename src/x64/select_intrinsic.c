@@ -13,6 +13,7 @@ mir_id emit_thread_local(struct selector *selector, LLVMValueRef variable) {
       mode != LLVMLocalExecTLSModel) {
     mir_id result = new_value(selector, MIR_GENERAL, 8);
     address.anchor = MIR_THREAD_SYMBOL;
+    need_symbol(selector, RUNTIME_FIND_THREAD_LOCAL);
     struct mir_instruction *call = emit(selector, X_FIND_THREAD_LOCAL, 0);
     call->address = address;
     call->clobbers = CALLER_SAVED;
@@ -85,7 +86,7 @@ static bool select_stack_intrinsic(struct selector *selector, LLVMValueRef call,
     struct address to = address_of(selector, LLVMGetOperand(call, 0));
     emit_memory_copy(selector, to, address_of(selector, LLVMGetOperand(call, 1)), VA_LIST_SIZE);
   } else if (known == KNOWN_RUN_LIST) {
-    PUSH(selector->arena, selector->mir->runs,
+    PUSH(selector->mir->arena, selector->mir->runs,
          {.object = address_of(selector, LLVMGetOperand(call, 0)).at.target});
   } else {
     return false;

@@ -235,7 +235,7 @@ static void add_runs(struct selector *selector, uint32_t object, LLVMTypeRef typ
   EACH (run, runs) {
     if (run->offset % 4 || run->stride % 4)
       unsupported(selector, "references in a stack object that are not aligned to 4 bytes");
-    PUSH(selector->arena, selector->mir->runs,
+    PUSH(selector->mir->arena, selector->mir->runs,
          {object, (uint32_t)run->offset, (uint32_t)run->count, (uint32_t)run->stride,
           run->compressed});
   }

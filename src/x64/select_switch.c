@@ -134,12 +134,13 @@ static void emit_table(struct switching *state, struct search search, uint64_t s
   for (uint32_t i = search.first; i < search.end; i++) {
     struct cluster cluster = state->clusters.at[i];
     while (table.edges.count < cluster.low - low)
-      PUSH(selector->arena, table.edges, edge_to(state, 0, state->default_weight / (float)span));
+      PUSH(selector->mir->arena, table.edges,
+           edge_to(state, 0, state->default_weight / (float)span));
     uint32_t edge = edge_to(state, cluster.exit, cluster.weight);
     while (table.edges.count <= cluster.high - low)
-      PUSH(selector->arena, table.edges, edge);
+      PUSH(selector->mir->arena, table.edges, edge);
   }
-  PUSH(selector->arena, selector->function->jump_tables, table);
+  PUSH(selector->mir->arena, selector->function->jump_tables, table);
   close_block(selector);
   state->edge_of_exit[0] = NONE;
   for (uint32_t i = search.first; i < search.end; i++)

@@ -57,7 +57,7 @@ struct early_return {
 
 struct selector {
   struct module *module;
-  struct arena *arena;
+  struct arena *arena; /* for what ends with selection; the function has its own */
   struct x64_function *function;
   struct mir_function *mir;
   const struct flow *flow;
@@ -273,6 +273,7 @@ static inline bool is_rounding(enum known known) {
 void select_rounding(struct selector *selector, LLVMValueRef call, enum known known, mir_id *parts);
 
 /* select_intrinsic.c and select_gc.c */
+uint32_t need_symbol(struct selector *selector, enum x64_runtime_name name);
 mir_id read_register(struct selector *selector, unsigned register_number);
 void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known known,
                       mir_id *parts);

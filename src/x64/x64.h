@@ -113,6 +113,19 @@ struct jump_table {
   index_array edges; /* for each entry, which of its block's edges it takes */
 };
 
+/* What the encoder refers to of its own accord. */
+enum x64_runtime_name {
+  RUNTIME_MUTATOR,
+  RUNTIME_ALLOC,
+  RUNTIME_ALLOC_SIZED,
+  RUNTIME_ALLOC_COMPRESSED,
+  RUNTIME_POLL,
+  RUNTIME_REMEMBER,
+  RUNTIME_REMEMBER_COMPRESSED,
+  RUNTIME_FIND_THREAD_LOCAL,
+  RUNTIME_NAMES
+};
+
 struct x64_function {
   struct mir_function mir;
   struct object *object;
@@ -122,6 +135,8 @@ struct x64_function {
   uint32_t outgoing_size; /* for arguments on the stack */
   uint32_t popped_size;   /* of its own arguments there, if its convention has it remove them */
   bool has_frame_pointer, has_dynamic_stack, makes_calls;
+  uint32_t runtime_symbols[RUNTIME_NAMES]; /* selection finds those that the function needs */
+  const char *fault;                       /* why there is no code */
 };
 
 /* The features of the function's CPU, or of the one that the options name. */
@@ -134,7 +149,8 @@ bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned fea
 void x64_select(struct x64_function *function, const struct flow *flow, const struct bases *bases,
                 unsigned features);
 
-/* Requires: allocated machine IR. Fills in the code. */
+/* Requires: allocated machine IR. Fills in the code or the fault. Like layout and allocation, it
+ * touches neither LLVM nor the object, and so may run on any thread. */
 void x64_encode(struct x64_function *function);
 
 #endif

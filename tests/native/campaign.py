@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from conventions import conventions
+from growth import growth
 from operations import operations
 from tools import Failure, by_llc, by_us, execute, link
 
@@ -120,6 +121,9 @@ def main() -> None:
     workloads.add_argument("--runs", type=int, default=3)
     workloads.add_argument("--reuse", action="store_true", help="keep the IR and llc's objects")
     workloads.set_defaults(run=run_workloads)
+    growing = commands.add_parser("growth")
+    growing.add_argument("--size", type=int, default=200_000, help="in instructions")
+    growing.set_defaults(run=lambda options: growth(options.size, options.work))
     options = parser.parse_args()
     options.work = options.work.resolve()
     options.work.mkdir(parents=True, exist_ok=True)

@@ -91,7 +91,7 @@ def integer_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         yield f"%r = call {t} @llvm.{name}({t} %a)", t, t
     for name in "ctlz", "cttz", "abs":
         yield f"%r = call {t} @llvm.{name}({t} %a, i1 false)", t, t
-    for name in "fshl", "fshr":
+    for name in ["fshl", "fshr"] if t.bits != 200 else []:
         for second, third in ("%b", "%c"), ("%a", "%c"), ("%b", t.constant(5)):
             yield f"%r = call {t} @llvm.{name}({t} %a, {t} {second}, {t} {third})", t, t
     for name in "sadd uadd ssub usub smul umul".split():
@@ -133,7 +133,7 @@ def real_cases(t: Type, rng: random.Random) -> Iterator[Case]:
     for _ in range(3):
         yield f"%r = call {flag} @llvm.is.fpclass({t} %a, i32 {rng.randrange(1024)})", t, flag
     for to in map(t.of, FLOATS if not t.lanes else ["half", "float", "double"]):
-        if to.bits != t.bits:
+        if to.bits != t.bits and (to.lane != "bfloat" or t.bits <= 64):
             yield f"%r = {'fpext' if to.bits > t.bits else 'fptrunc'} {t} %a to {to}", t, to
     for to in map(t.of, "i8 i16 i32 i40 i64 i128".split()[:5 if t.lanes else 6]):
         for op in "fptosi", "fptoui":

@@ -20,7 +20,7 @@ int main(void) {
         state = state * 6364136223846793005U + 1;
         operands[i] = each->pool + (state >> 33) % STARTS * each->lane_size;
       }
-      uint64_t out[40] = {0};
+      uint64_t out[72] = {0};
       each->run(operands[0], operands[turn % 9 != 0], operands[2], out, turn);
       for (size_t i = 0; i < sizeof out / sizeof *out; i++)
         checksum = (checksum ^ checksum >> 29 ^ out[i]) * 0x9e3779b97f4a7c15U;
