@@ -129,7 +129,9 @@ static void encode_call(struct encoder *encoder, const struct mir_instruction *i
   struct assembler *assembler = &encoder->assembler;
   const struct mir_call *call = mir_call_of(encoder->mir, instruction);
   bool is_tail = instruction->opcode == MIR_TAIL_CALL;
-  if (is_tail && encoder->block->has_frame)
+  if (is_tail && instruction->immediate)
+    put_epilogue_with_arguments(encoder, (int32_t)instruction->immediate);
+  else if (is_tail && encoder->block->has_frame)
     put_epilogue(encoder);
   struct mark start = here(assembler);
   if (call->patch_bytes) {
@@ -158,7 +160,8 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
   } else if (instruction->opcode == MIR_RETURN) {
     if (encoder->block->has_frame)
       put_epilogue(encoder);
-    put_bare(&encoder->assembler, X_RET);
+    uint32_t popped = encoder->function->popped_size;
+    put_immediate(&encoder->assembler, popped ? X_RET_I : X_RET, 2, in_register(0), popped);
   } else if (mir_is_call(instruction)) {
     bool is_inline = mir_call_of(encoder->mir, instruction)->convention != MIR_CONVENTION_C;
     (is_inline ? put_fast_path : encode_call)(encoder, instruction);
@@ -231,12 +234,12 @@ static void resolve_labels(struct encoder *encoder, uint32_t literals) {
                    4);
     }
   EACH (invoke, encoder->invokes)
-    PUSH(assembler->arena, code->call_sites,
+    PUSH(code->bytes.arena, code->call_sites,
          {offset_of(assembler, invoke->start), offset_of(assembler, invoke->end),
           offset_of_label(encoder, invoke->pad), invoke->landing_pad});
   for (uint32_t number = 0; number < encoder->mir->blocks.count; number++)
     if (encoder->mir->blocks.at[number].symbol)
-      PUSH(assembler->arena, code->labels,
+      PUSH(code->bytes.arena, code->labels,
            {encoder->mir->blocks.at[number].symbol - 1, offset_of_label(encoder, number)});
 }
 
@@ -251,6 +254,8 @@ void x64_encode(struct x64_function *function) {
   for (uint32_t i = 0; i < mir->blocks.count; i++)
     new_label(&encoder.assembler);
   lay_out_frame(&encoder);
+  if (function->fault)
+    return;
   thread_jumps(&encoder);
   encode_blocks(&encoder);
   put_slow_paths(&encoder);

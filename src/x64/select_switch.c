@@ -134,12 +134,13 @@ static void emit_table(struct switching *state, struct search search, uint64_t s
   for (uint32_t i = search.first; i < search.end; i++) {
     struct cluster cluster = state->clusters.at[i];
     while (table.edges.count < cluster.low - low)
-      PUSH(selector->arena, table.edges, edge_to(state, 0, state->default_weight / (float)span));
+      PUSH(selector->mir->arena, table.edges,
+           edge_to(state, 0, state->default_weight / (float)span));
     uint32_t edge = edge_to(state, cluster.exit, cluster.weight);
     while (table.edges.count <= cluster.high - low)
-      PUSH(selector->arena, table.edges, edge);
+      PUSH(selector->mir->arena, table.edges, edge);
   }
-  PUSH(selector->arena, selector->function->jump_tables, table);
+  PUSH(selector->mir->arena, selector->function->jump_tables, table);
   close_block(selector);
   state->edge_of_exit[0] = NONE;
   for (uint32_t i = search.first; i < search.end; i++)
@@ -176,6 +177,10 @@ static void emit_search(struct switching *state, struct search search) {
 }
 
 void select_switch(struct selector *selector, LLVMValueRef instruction) {
+  if (LLVMGetNumSuccessors(instruction) == 1) {
+    emit_jump(selector, prepare_exit(selector, LLVMGetSwitchDefaultDest(instruction)));
+    return;
+  }
   LLVMValueRef condition = LLVMGetOperand(instruction, 0);
   unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(condition));
   struct switching state = {.selector = selector, .size = operation_size(bits)};
@@ -183,10 +188,7 @@ void select_switch(struct selector *selector, LLVMValueRef instruction) {
   state.is_exhaustive =
       LLVMIsAUnreachableInst(LLVMGetFirstInstruction(LLVMGetSwitchDefaultDest(instruction)));
   find_clusters(&state, instruction, bits == state.size * 8);
-  if (!state.clusters.count) {
-    emit_jump(selector, state.exits.at[0]);
-    return;
-  }
+
   state.edge_of_exit = arena_indices(selector->arena, state.exits.count);
   emit_search(&state, (struct search){selector->block, 0, state.clusters.count});
   while (state.work.count) {
