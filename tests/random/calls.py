@@ -156,6 +156,8 @@ def define_variadic(module: Module, name: str, kinds: Sequence[Kind]) -> None:
 
 @statement(0.6)
 def call_variadic(body: Body) -> None:
+    if body.module.aarch64:  # LLVM has no va_arg instruction there
+        return
     # LLVM's own statepoints leave %al unset, so programs that it must run pass no floats here.
     choices = [I32, I64, DOUBLE if body.module.features else I64]
     kinds = (choices * 9)[:body.random.choice([1, 3, 9, 27])]

@@ -17,6 +17,11 @@ from generate import add_program_options, generate, positive, recipe_of
 
 HERE = Path(__file__).resolve().parent
 CLANG = ["clang-22", "-fuse-ld=lld"]
+EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+REWRITERS = {
+    "ours": ["stillpoint", "rewrite"],
+    "llvm": ["opt-22", "-passes=rewrite-statepoints-for-gc"],
+}
 
 
 class Failure(Exception):
@@ -49,12 +54,27 @@ class Trial:
         return result
 
 
+def build(trial: Trial, options: argparse.Namespace, level: str, libraries: list[str]) -> None:
+    """With a rewriter of its own, the level is that of llc alone."""
+    module, flags = "program.ll", shlex.split(options.flags)
+    if options.rewriter:
+        trial.execute(*REWRITERS[options.rewriter], module, "-o", "explicit.bc")
+        module = "explicit.bc"
+        flags += ["--collector=external"]
+    if options.llc:
+        trial.execute("llc-22", module, f"-O{level}", "-relocation-model=pic", "-filetype=obj",
+                      "-o", "program.o")
+        module = "program.o"
+    trial.execute("stillpoint", "build", module, "--check", *flags, *libraries,
+                  "-O0" if options.rewriter else f"-O{level}", "-o", "program")
+
+
 def try_seed(options: argparse.Namespace, scratch: Path, seed: int) -> Outcome:
     folder = scratch / f"seed-{seed}"
     folder.mkdir()
     for name, reference in ("program.ll", False), ("reference.ll", True):
         (folder / name).write_text(generate(seed, recipe_of(options), reference))
-    libraries = ["-lm"] + ["-lstdc++"] * ("invokes" in options.features)
+    libraries = ["-lm"] + ["-l:libstdc++.so.6"] * ("invokes" in options.features)
     clang = [*CLANG, "reference.ll", str(scratch / "heap.o"), *libraries]
     trial, outcome = Trial(folder, options.timeout), Outcome()
     try:
@@ -64,11 +84,12 @@ def try_seed(options: argparse.Namespace, scratch: Path, seed: int) -> Outcome:
         (folder / "expected.txt").write_text(expected.stdout)
         for level in options.levels:
             trial.commands.clear()
-            compiler = clang if options.self_check else [
-                "stillpoint", "build", "program.ll", "--check", *shlex.split(options.flags),
-                *libraries]
-            trial.execute(*compiler, f"-O{level}", "-o", "program")
-            if trial.execute("env", "SP_STRESS=1", "./program").stdout != expected.stdout:
+            if options.self_check:
+                trial.execute(*clang, f"-O{level}", "-o", "program")
+            else:
+                build(trial, options, level, libraries)
+            run = trial.execute("env", "SP_STRESS=1", *EMULATOR * options.aarch64, "./program")
+            if run.stdout != expected.stdout:
                 raise Failure("the output differs from expected.txt")
     except Failure as failure:
         kept = options.keep.resolve() / folder.name
@@ -94,12 +115,17 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--count", type=positive, default=100, help="seeds, from --seed upwards")
     parser.add_argument("-O", dest="levels", type=level_list, default="0,2", help="default 0,2")
     parser.add_argument("--flags", default="", help="more options for stillpoint build")
+    parser.add_argument("--rewriter", choices=REWRITERS, help="make statepoints explicit first")
+    parser.add_argument("--llc", action="store_true", help="give the rewriter's output to llc")
     parser.add_argument("--jobs", type=positive, default=2)
     parser.add_argument("--timeout", type=positive, default=60, help="seconds for each command")
     parser.add_argument("--keep", type=Path, required=True, help="the folder for failing inputs")
     parser.add_argument("--self-check", action="store_true",
                         help="test the generator: build with clang in place of stillpoint")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.llc and not options.rewriter:
+        parser.error("--llc needs --rewriter")
+    return options
 
 
 def main() -> int:

@@ -101,10 +101,12 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=positive, default=30, help="statements in a function")
     parser.add_argument("--typical", action="store_true",
                         help="mostly calls, allocation and references, as for a benchmark")
+    parser.add_argument("--aarch64", action="store_true", help="for AArch64 Linux")
 
 
 def recipe_of(options: argparse.Namespace) -> Recipe:
-    return Recipe(options.features, options.functions, options.size, options.typical)
+    return Recipe(options.features, options.functions, options.size, options.typical,
+                  options.aarch64)
 
 
 def main() -> None:

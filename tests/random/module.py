@@ -8,8 +8,11 @@ from kinds import (BOX, CURSOR, DATA_BYTES, DOUBLE, FLOAT, GC, I1, I8, I16, I32,
                    LINKS, MAYBE, NODE, TABLE, TAGGED, Aggregate, Compressed, Cursor, Int, Kind,
                    Place, Pointer, Vector)
 
-FEATURES = ("vectors", "aggregates", "interior", "copies", "invokes", "compressed", "tagged")
+FEATURES = ("places", "vectors", "aggregates", "interior", "copies", "invokes", "compressed",
+            "tagged")
 X86_64_LAYOUT = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+AARCH64_LAYOUT = ("e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64"
+                  "-S128-Fn32")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Recipe:
     functions: int
     size: int
     typical: bool  # mostly calls, allocation and references, as a front end's output is
+    aarch64: bool  # the reference variant stays on x86-64
 
 
 class Module:
@@ -50,6 +54,7 @@ class Module:
         self.features = features = recipe.features
         self.typical = recipe.typical
         self.reference = reference
+        self.aarch64 = recipe.aarch64
         self.functions: list[Function] = []
         self.entities: dict[str, str] = {}
         self.tagging = rng.choice(["even-ints", "odd-ints"]) if "tagged" in features else ""
@@ -82,12 +87,12 @@ class Module:
         self.shapes: list[Kind] = [MAYBE, LINK_ARRAY]
         self.shapes += [Aggregate((self.choose_aggregate(stored, 1), MAYBE)) for _ in range(2)]
         self.kinds = self.scalars + self.vectors + self.aggregates + [CURSOR] * 4
-        self.kinds += [Place(shape) for shape in self.shapes]
+        self.kinds += self.given("places", *map(Place, self.shapes))
         if self.typical:
             self.integers = [I32, I64, I64]
             self.kinds = [NODE] * 8 + [I64, I64, I32, DOUBLE, MAYBE, *self.derived[:2]]
         self.variables: list[tuple[str, Kind, bool]] = []  # name, shape, whether thread-local
-        for number, shape in enumerate(self.shapes * 2):
+        for number, shape in enumerate(self.given("places", *self.shapes * 2)):
             local = number >= len(self.shapes) and rng.random() < 0.6
             self.variables.append((f"@g{number}", shape, local))
 
@@ -136,8 +141,11 @@ class Module:
     def text(self) -> str:
         spaces = "-p2:32:32-ni:1:2" if "compressed" in self.features else "-ni:1"
         lowered = self.reference and self.features & {"compressed", "tagged"}
-        lines = [f'target datalayout = "{X86_64_LAYOUT}{"" if lowered else spaces}"',
-                 'target triple = "x86_64-pc-linux-gnu"', "",
+        layout, triple = X86_64_LAYOUT, "x86_64-pc-linux-gnu"
+        if self.aarch64 and not self.reference:
+            layout, triple = AARCH64_LAYOUT, "aarch64-unknown-linux-gnu"
+        lines = [f'target datalayout = "{layout}{"" if lowered else spaces}"',
+                 f'target triple = "{triple}"', "",
                  "@sum = internal global i64 1",
                  f"@latest = internal global {GC} null"]
         for name, shape, local in self.variables:

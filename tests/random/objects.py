@@ -240,7 +240,7 @@ def collect(body: Body) -> None:
     body.external(None, "@sp_collect")
 
 
-@statement(1)
+@statement(1, "places")
 def publish(body: Body) -> None:
     """Passes nodes between functions, and lets them grow old."""
     body.keep(body.emit(MAYBE, f"load {GC}, ptr @latest"))

@@ -70,7 +70,7 @@ def digest_place(body: Body, place: Value) -> Value:
     return body.digest(load(body, shape_of(leaf), leaf))
 
 
-@statement(8)
+@statement(8, "places")
 def access_place(body: Body) -> None:
     leaf = any_leaf(body, any_place(body))
     kind = shape_of(leaf)
