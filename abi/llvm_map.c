@@ -159,8 +159,13 @@ bool sp_llvm_facts(const struct sp_llvm_record *record, const uint8_t place_regi
   if (record->id != SP_DEFAULT_STATEPOINT_ID)
     add(context, (struct sp_fact){SP_FACT_ID, {record->id}});
   uint32_t next = LEADING_CONSTANTS;
-  for (unsigned i = 0; i < (unsigned)location_at(record, 2).offset; i++)
-    add_deopt(&state, location_at(record, next++), i);
+  for (unsigned i = 0; i < (unsigned)location_at(record, 2).offset; i++) {
+    struct location before = location_at(record, next - 1), location = location_at(record, next++);
+    add_deopt(&state, location, i);
+    if (i && before.kind == SP_LLVM_CONSTANT && before.offset == SP_LLVM_COMPRESSED_ALLOCA &&
+        location.kind == SP_LLVM_DIRECT)
+      add(context, (struct sp_fact){SP_FACT_COMPRESSED, {place_of(&state, location, 0)}});
+  }
   while (next < record->location_count) {
     struct location first = location_at(record, next++);
     bool has_second = next < record->location_count;

@@ -22,6 +22,9 @@ enum sp_llvm_kind {
  * constant. */
 enum { SP_LLVM_COMPRESSED_BASE = 0xc0 };
 
+/* An alloca that follows this constant among the deopt values holds one compressed reference. */
+enum { SP_LLVM_COMPRESSED_ALLOCA = 0x5350c032 };
+
 struct sp_llvm_record {
   const uint8_t *function_field; /* holds the function's address, once that has been relocated */
   uint64_t function, frame_size;

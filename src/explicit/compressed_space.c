@@ -14,10 +14,12 @@ static bool has_space(struct module *module, LLVMTypeRef type) {
 }
 
 static bool mentions_space(struct module *module, LLVMValueRef instruction) {
-  LLVMTypeRef type = LLVMTypeOf(stored_value(instruction) ? stored_value(instruction) : instruction);
+  LLVMTypeRef type =
+      LLVMTypeOf(stored_value(instruction) ? stored_value(instruction) : instruction);
   return has_space(module, type) ||
          (LLVMIsAAllocaInst(instruction) && has_space(module, LLVMGetAllocatedType(instruction))) ||
-         (LLVMIsAGetElementPtrInst(instruction) && has_space(module, LLVMGetGEPSourceElementType(instruction)));
+         (LLVMIsAGetElementPtrInst(instruction) &&
+          has_space(module, LLVMGetGEPSourceElementType(instruction)));
 }
 
 static bool uses_compressed_space(struct module *module) {
@@ -26,7 +28,8 @@ static bool uses_compressed_space(struct module *module) {
       return true;
   EACH_FUNCTION (function, module) {
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
-      if (has_space(module, byval_type(function, i) ? byval_type(function, i) : LLVMTypeOf(LLVMGetParam(function, i))))
+      if (has_space(module, byval_type(function, i) ? byval_type(function, i)
+                                                    : LLVMTypeOf(LLVMGetParam(function, i))))
         return true;
     EACH_BLOCK (block, function)
       EACH_INSTRUCTION (instruction, block)
@@ -39,7 +42,8 @@ static bool uses_compressed_space(struct module *module) {
 
 void move_compressed_space(struct module *module) {
   static const char old_space[] = "addrspace(2)";
-  if (!module->is_managed || LLVMPointerSizeForAS(module->layout, COMPRESSED_SPACE) != 4 || !uses_compressed_space(module))
+  if (!module->is_managed || LLVMPointerSizeForAS(module->layout, COMPRESSED_SPACE) != 4 ||
+      !uses_compressed_space(module))
     return;
   const char *text = adopt_message(module, LLVMPrintModuleToString(module->ir));
   struct bytes changed = {.arena = &module->scratch};
@@ -52,7 +56,8 @@ void move_compressed_space(struct module *module) {
     is_quoted = *text != '\n' && is_quoted != (*text == '"');
     put_byte(&changed, (unsigned char)*text++);
   }
-  const char *layout = arena_format(&module->arena, "%s-p%d:32:32", LLVMGetDataLayoutStr(module->ir), COMPRESSED_SPACE_OF_C);
+  const char *layout = arena_format(&module->arena, "%s-p%d:32:32",
+                                    LLVMGetDataLayoutStr(module->ir), COMPRESSED_SPACE_OF_C);
   LLVMDisposeModule(module->ir);
   module->known_functions = module->markers = (struct table){.arena = &module->arena};
   module_read(module, changed.at, changed.count);

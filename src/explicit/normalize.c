@@ -12,7 +12,8 @@ static value_array invokes_into(struct module *module, LLVMBasicBlockRef pad) {
 /* A token cannot pass through a phi, and LLVM cannot resume from one. */
 static LLVMValueRef make_ordinary(struct module *module, LLVMValueRef token) {
   build_before(module, token);
-  LLVMTypeRef pair = LLVMStructTypeInContext(module->context, TYPES(module->pointer, module->i32), false);
+  LLVMTypeRef pair =
+      LLVMStructTypeInContext(module->context, TYPES(module->pointer, module->i32), false);
   LLVMValueRef pad = LLVMBuildLandingPad(module->builder, pair, NULL, LLVMGetNumClauses(token), "");
   LLVMSetCleanup(pad, LLVMIsCleanup(token));
   for (unsigned i = 0; i < LLVMGetNumClauses(token); i++)
@@ -34,7 +35,8 @@ static void separate(struct module *module, LLVMValueRef pad) {
     return;
   struct table new_sources = {.arena = &module->scratch};
   build_before(module, pad);
-  LLVMValueRef merged = LLVMGetFirstUse(pad) ? LLVMBuildPhi(module->builder, LLVMTypeOf(pad), "") : NULL;
+  LLVMValueRef merged =
+      LLVMGetFirstUse(pad) ? LLVMBuildPhi(module->builder, LLVMTypeOf(pad), "") : NULL;
   EACH (invoke, invokes) {
     LLVMBasicBlockRef own = LLVMInsertBasicBlockInContext(module->context, block, "");
     LLVMPositionBuilderAtEnd(module->builder, own);
@@ -57,12 +59,15 @@ void separate_landing_pads(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function) {
     LLVMValueRef invoke = LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(block));
     if (invoke && !landing_pad_of(invoke))
-      refuse(module, invoke, "Windows funclets are not supported: references cannot be relocated on the edge that unwinds to one");
+      refuse(module, invoke,
+             "Windows funclets are not supported: references cannot be relocated on the edge that "
+             "unwinds to one");
     if (invoke && table_add(&seen, landing_pad_of(invoke)))
       PUSH(&module->scratch, pads, landing_pad_of(invoke));
   }
   EACH (pad, pads) {
-    bool is_used_token = LLVMGetTypeKind(LLVMTypeOf(*pad)) == LLVMTokenTypeKind && LLVMGetFirstUse(*pad);
+    bool is_used_token =
+        LLVMGetTypeKind(LLVMTypeOf(*pad)) == LLVMTokenTypeKind && LLVMGetFirstUse(*pad);
     separate(module, is_used_token ? make_ordinary(module, *pad) : *pad);
   }
 }
@@ -91,8 +96,9 @@ static void define_lanes(struct module *module, LLVMValueRef shuffle) {
   if (!any)
     return;
   build_before(module, shuffle);
-  LLVMValueRef whole = LLVMBuildShuffleVector(module->builder, LLVMGetOperand(shuffle, 0), LLVMGetOperand(shuffle, 1),
-                                              LLVMConstVector(lanes, count), "");
+  LLVMValueRef whole =
+      LLVMBuildShuffleVector(module->builder, LLVMGetOperand(shuffle, 0),
+                             LLVMGetOperand(shuffle, 1), LLVMConstVector(lanes, count), "");
   name_after(module, whole, shuffle, "");
   replace_instruction(shuffle, whole);
 }
@@ -102,7 +108,8 @@ void define_references(struct module *module, LLVMValueRef function) {
     EACH_INSTRUCTION (instruction, block) {
       for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(instruction, i);
-        if (LLVMIsConstant(operand) && is_traced(LLVMTypeOf(operand)) && defined(module, operand) != operand)
+        if (LLVMIsConstant(operand) && is_traced(LLVMTypeOf(operand)) &&
+            defined(module, operand) != operand)
           LLVMSetOperand(instruction, i, defined(module, operand));
       }
       if (LLVMIsAShuffleVectorInst(instruction) && is_traced(LLVMTypeOf(instruction)))

@@ -12,18 +12,19 @@ struct planning {
   uint32_t stamp;
   uint32_t *is_live_in, *has_phi; /* by block: equal to the stamp if so */
   uint64_t *at_start, *at_end;    /* by block: the definition there */
-  
 };
 
 bool needs_rewriting(struct module *module, LLVMValueRef instruction) {
-  return is_safepoint(module, instruction) || (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"));
+  return is_safepoint(module, instruction) ||
+         (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"));
 }
 
 static bool is_movable(const struct rewriting *state, LLVMValueRef value) {
   if (LLVMIsConstant(value) || LLVMIsAAllocaInst(value))
     return false;
   return is_compressed(LLVMTypeOf(value)) ||
-         (is_reference(LLVMTypeOf(value)) && can_move(&state->bases, value) && !LLVMIsAAllocaInst(base_of(&state->bases, value)));
+         (is_reference(LLVMTypeOf(value)) && can_move(&state->bases, value) &&
+          !LLVMIsAAllocaInst(base_of(&state->bases, value)));
 }
 
 static bool crosses_safepoint(const struct liveness *liveness, const live_range_array *ranges) {
@@ -35,7 +36,9 @@ static bool crosses_safepoint(const struct liveness *liveness, const live_range_
 
 static bool is_cheap(const struct rewriting *state, LLVMValueRef pointer) {
   LLVMValueRef base = base_of(&state->bases, pointer);
-  for (unsigned length = 0; length < LONGEST_CHAIN && LLVMIsAGetElementPtrInst(pointer) && !is_vector(LLVMTypeOf(pointer)); length++)
+  for (unsigned length = 0; length < LONGEST_CHAIN && LLVMIsAGetElementPtrInst(pointer) &&
+                            !is_vector(LLVMTypeOf(pointer));
+       length++)
     if ((pointer = LLVMGetOperand(pointer, 0)) == base)
       return true;
   return false;
@@ -54,7 +57,8 @@ static void recompute_at_uses(struct rewriting *state, uint32_t position) {
     unsigned operand = operand_number(*use);
     uint32_t at = position_of_use(liveness, user, operand) - (LLVMIsAPHINode(user) != NULL);
     if (LLVMGetUsedValue(*use) != pointer ||
-        (liveness->block_at[at] == liveness->block_at[position] && !has_safepoint_between(liveness, position, at)))
+        (liveness->block_at[at] == liveness->block_at[position] &&
+         !has_safepoint_between(liveness, position, at)))
       continue;
     build_at_use(module, user, operand);
     LLVMValueRef copy = build_clone(module, pointer);
@@ -76,7 +80,8 @@ static uint32_t track(struct rewriting *state, LLVMValueRef value) {
   LLVMValueRef base = base_of(&state->bases, value);
   uint32_t base_number = base == value ? state->tracked.count : track(state, base);
   table_set_index(&state->numbers, value, number = state->tracked.count);
-  PUSH(&state->module->scratch, state->tracked, {.value = value, .base = base_number, .current = value});
+  PUSH(&state->module->scratch, state->tracked,
+       {.value = value, .base = base_number, .current = value});
   return number;
 }
 
@@ -89,8 +94,8 @@ static void hold_across(struct rewriting *state, LLVMValueRef value, uint32_t po
 
 /* What a callee has pinned, and what the call lists, stays a root for as long as the call lasts. */
 static void hold_operands(struct rewriting *state, uint32_t safepoint) {
- struct module *module = state->module;
- uint32_t position = state->liveness.safepoints.at[safepoint];
+  struct module *module = state->module;
+  uint32_t position = state->liveness.safepoints.at[safepoint];
   LLVMValueRef call = state->liveness.instructions.at[position];
   unsigned arguments = LLVMGetNumArgOperands(call);
   for (unsigned i = 0; i < arguments && uses_builtin_collector(module); i++) {
@@ -98,7 +103,8 @@ static void hold_operands(struct rewriting *state, uint32_t safepoint) {
     if (!pinned || !is_movable(state, pinned))
       continue;
     hold_across(state, base_of(&state->bases, pinned), position);
-    PUSH(&module->scratch, state->safepoints[safepoint].pinned, track(state, base_of(&state->bases, pinned)));
+    PUSH(&module->scratch, state->safepoints[safepoint].pinned,
+         track(state, base_of(&state->bases, pinned)));
   }
   if (!LLVMGetNumOperandBundles(call))
     return;
@@ -124,18 +130,24 @@ static void propagate(struct planning *plan, const live_range_array *ranges) {
   EACH (range, *ranges) {
     uint32_t block = range->block;
     uint64_t reaching = range == ranges->at ? ORIGINAL : UINT64_MAX;
-    for (uint32_t i = predecessors->start[block]; range != ranges->at && i < predecessors->start[block + 1]; i++) {
+    for (uint32_t i = predecessors->start[block];
+         range != ranges->at && i < predecessors->start[block + 1]; i++) {
       uint32_t from = predecessors->node[i];
       if (liveness->rank[from] >= liveness->rank[block])
         continue;
       bool is_own_result = from == ranges->at->block && ranges->at->from == liveness->end[from];
-      uint64_t incoming = ends_in_safepoint(liveness, from) && !is_own_result ? definition(block, FROM_START) : plan->at_end[from];
+      uint64_t incoming = ends_in_safepoint(liveness, from) && !is_own_result
+                              ? definition(block, FROM_START)
+                              : plan->at_end[from];
       if (reaching != UINT64_MAX && reaching != incoming)
         plan->has_phi[block] = plan->stamp;
       reaching = incoming;
     }
-    plan->at_start[block] = plan->has_phi[block] == plan->stamp ? definition(block, FROM_START) : reaching;
-    plan->at_end[block] = has_safepoint_between(liveness, range->from, range->to) ? definition(block, FROM_WITHIN) : plan->at_start[block];
+    plan->at_start[block] =
+        plan->has_phi[block] == plan->stamp ? definition(block, FROM_START) : reaching;
+    plan->at_end[block] = has_safepoint_between(liveness, range->from, range->to)
+                              ? definition(block, FROM_WITHIN)
+                              : plan->at_start[block];
   }
 }
 
@@ -145,8 +157,10 @@ static bool check_back_edges(struct planning *plan, const live_range_array *rang
   bool holds = true;
   for (uint32_t k = 1; k < ranges->count; k++) {
     uint32_t block = ranges->at[k].block;
-    for (uint32_t i = predecessors->start[block]; plan->has_phi[block] != plan->stamp && i < predecessors->start[block + 1]; i++)
-      if (rank[predecessors->node[i]] >= rank[block] && plan->at_end[predecessors->node[i]] != plan->at_start[block]) {
+    for (uint32_t i = predecessors->start[block];
+         plan->has_phi[block] != plan->stamp && i < predecessors->start[block + 1]; i++)
+      if (rank[predecessors->node[i]] >= rank[block] &&
+          plan->at_end[predecessors->node[i]] != plan->at_start[block]) {
         plan->has_phi[block] = plan->stamp;
         holds = false;
       }
@@ -165,7 +179,8 @@ static void place_phis(struct planning *plan, uint32_t number, const live_range_
       PUSH(&module->scratch, state->at_start[range->block], {.tracked = number, .is_phi = true});
 }
 
-static void list_at_safepoints(struct planning *plan, uint32_t number, const live_range_array *ranges) {
+static void list_at_safepoints(struct planning *plan, uint32_t number,
+                               const live_range_array *ranges) {
   struct rewriting *state = plan->state;
   struct module *module = state->module;
   const struct liveness *liveness = &state->liveness;
@@ -177,8 +192,12 @@ static void list_at_safepoints(struct planning *plan, uint32_t number, const liv
       continue;
     uint32_t end = liveness->safepoints_before[range->to];
     for (uint32_t i = liveness->safepoints_before[range->from]; i < end; i++) {
-      LLVMValueRef invoke = i + 1 == end ? LLVMIsAInvokeInst(liveness->instructions.at[liveness->safepoints.at[i]]) : NULL;
-      bool unwinds = invoke && plan->is_live_in[block_number(&state->flow, LLVMGetUnwindDest(invoke))] == plan->stamp;
+      LLVMValueRef invoke =
+          i + 1 == end ? LLVMIsAInvokeInst(liveness->instructions.at[liveness->safepoints.at[i]])
+                       : NULL;
+      bool unwinds =
+          invoke &&
+          plan->is_live_in[block_number(&state->flow, LLVMGetUnwindDest(invoke))] == plan->stamp;
       PUSH(&module->scratch, state->safepoints[i].live, {number, unwinds});
     }
     if (base != &state->tracked.at[number])
@@ -191,7 +210,8 @@ static void plan_value(struct planning *plan, LLVMValueRef value, bool derived) 
   if (!is_movable(state, value) || (base_of(&state->bases, value) != value) != derived)
     return;
   uint32_t number = table_get_index(&state->numbers, value);
-  const live_range_array *ranges = live_ranges_of(&state->liveness, value, number == NONE ? NULL : &state->tracked.at[number].across);
+  const live_range_array *ranges = live_ranges_of(
+      &state->liveness, value, number == NONE ? NULL : &state->tracked.at[number].across);
   if (!crosses_safepoint(&state->liveness, ranges))
     return;
   number = track(state, value);
@@ -200,7 +220,8 @@ static void plan_value(struct planning *plan, LLVMValueRef value, bool derived) 
   place_phis(plan, number, ranges);
 }
 
-/* A pointer in a bundle must itself be a root, so it cannot be a copy that has no position of its own. */
+/* A pointer in a bundle must itself be a root, so it cannot be a copy that has no position of its
+ * own. */
 static bool is_in_bundle(LLVMValueRef pointer) {
   EACH_USE (use, pointer)
     if (is_call(LLVMGetUser(use)) && operand_number(use) >= LLVMGetNumArgOperands(LLVMGetUser(use)))
@@ -218,17 +239,22 @@ void plan_relocations(struct rewriting *state) {
     return;
   for (uint32_t position = liveness->instructions.count; position-- > 0;) {
     LLVMValueRef value = liveness->instructions.at[position];
-    if (LLVMIsAGetElementPtrInst(value) && is_movable(state, value) && is_cheap(state, value) && !is_in_bundle(value) &&
-        crosses_safepoint(liveness, live_ranges_of(liveness, value, NULL)))
+    if (LLVMIsAGetElementPtrInst(value) && is_movable(state, value) && is_cheap(state, value) &&
+        !is_in_bundle(value) && crosses_safepoint(liveness, live_ranges_of(liveness, value, NULL)))
       recompute_at_uses(state, position);
   }
   for (uint32_t i = 0; i < liveness->safepoints.count; i++)
     hold_operands(state, i);
-  struct planning plan = {state, 0, NEW(arena, uint32_t, blocks), NEW(arena, uint32_t, blocks),
-                          NEW(arena, uint64_t, blocks), NEW(arena, uint64_t, blocks)};
+  struct planning plan = {state,
+                          0,
+                          NEW(arena, uint32_t, blocks),
+                          NEW(arena, uint32_t, blocks),
+                          NEW(arena, uint64_t, blocks),
+                          NEW(arena, uint64_t, blocks)};
   /* Derived pointers go first, since they decide how long their bases live. */
   for (int derived = 1; derived >= 0; derived--) {
-    for (LLVMValueRef argument = LLVMGetFirstParam(state->function); argument; argument = LLVMGetNextParam(argument))
+    for (LLVMValueRef argument = LLVMGetFirstParam(state->function); argument;
+         argument = LLVMGetNextParam(argument))
       plan_value(&plan, argument, derived);
     EACH (instruction, liveness->instructions)
       plan_value(&plan, *instruction, derived);

@@ -4,7 +4,8 @@
 
 #include <llvm-c/DebugInfo.h>
 
-void redefine(struct rewriting *state, uint32_t tracked, LLVMValueRef value, LLVMBasicBlockRef from_start_of) {
+void redefine(struct rewriting *state, uint32_t tracked, LLVMValueRef value,
+              LLVMBasicBlockRef from_start_of) {
   struct arena *arena = &state->module->scratch;
   if (from_start_of) {
     PUSH(arena, state->at_start[block_number(&state->flow, from_start_of)], {tracked, value});
@@ -27,24 +28,31 @@ static void rename_operand(struct rewriting *state, LLVMValueRef user, unsigned 
 static void find_debug_records(struct rewriting *state) {
   struct table holders = {.arena = &state->module->scratch};
   EACH (instruction, state->liveness.instructions)
-    for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(*instruction); record; record = LLVMGetNextDbgRecord(record))
+    for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(*instruction); record;
+         record = LLVMGetNextDbgRecord(record))
       if (LLVMDbgRecordGetKind(record) == LLVMDbgRecordValue)
         ++*table_cell(&holders, (uintptr_t)LLVMDbgVariableRecordGetVariable(record));
   EACH (instruction, state->liveness.instructions)
-    for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(*instruction); record; record = LLVMGetNextDbgRecord(record)) {
-      LLVMValueRef value = LLVMDbgRecordGetKind(record) == LLVMDbgRecordValue ? LLVMDbgVariableRecordGetValue(record, 0) : NULL;
+    for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(*instruction); record;
+         record = LLVMGetNextDbgRecord(record)) {
+      LLVMValueRef value = LLVMDbgRecordGetKind(record) == LLVMDbgRecordValue
+                               ? LLVMDbgVariableRecordGetValue(record, 0)
+                               : NULL;
       uint32_t number = value ? table_get_index(&state->numbers, value) : NONE;
       /* A variable that is assigned again may no longer name the value. */
-      if (number != NONE && (uintptr_t)table_get(&holders, LLVMDbgVariableRecordGetVariable(record)) == 1)
+      if (number != NONE &&
+          (uintptr_t)table_get(&holders, LLVMDbgVariableRecordGetVariable(record)) == 1)
         PUSH(&state->module->scratch, state->tracked.at[number].debug_records,
-             {LLVMDbgVariableRecordGetVariable(record), LLVMDbgVariableRecordGetExpression(record), LLVMDbgRecordGetDebugLoc(record)});
+             {LLVMDbgVariableRecordGetVariable(record), LLVMDbgVariableRecordGetExpression(record),
+              LLVMDbgRecordGetDebugLoc(record)});
     }
 }
 
 static void describe_relocations(struct rewriting *state, LLVMValueRef before) {
   EACH (number, state->to_describe)
     EACH (record, state->tracked.at[*number].debug_records)
-      LLVMDIBuilderInsertDbgValueRecordBefore(debug_builder(state->module), state->tracked.at[*number].current, record->variable,
+      LLVMDIBuilderInsertDbgValueRecordBefore(debug_builder(state->module),
+                                              state->tracked.at[*number].current, record->variable,
                                               record->expression, record->position, before);
   state->to_describe.count = 0;
 }
@@ -59,13 +67,13 @@ static void add_phis(struct rewriting *state) {
     }
 }
 
-
 static void pass_to_successors(struct rewriting *state, uint32_t block) {
   const struct adjacency *successors = &state->flow.graph.successors;
   for (uint32_t i = successors->start[block]; i < successors->start[block + 1]; i++)
     EACH (redefinition, state->at_start[successors->node[i]])
       if (redefinition->is_phi)
-        LLVMAddIncoming(redefinition->value, &state->tracked.at[redefinition->tracked].current, &state->flow.blocks[block], 1);
+        LLVMAddIncoming(redefinition->value, &state->tracked.at[redefinition->tracked].current,
+                        &state->flow.blocks[block], 1);
   EACH (use, state->phi_uses[block])
     rename_operand(state, LLVMGetUser(*use), operand_number(*use));
 }
@@ -76,7 +84,10 @@ static void find_phi_uses(struct rewriting *state) {
   EACH (tracked, state->tracked)
     EACH_USE (use, tracked->value)
       if (LLVMIsAPHINode(LLVMGetUser(use)))
-        PUSH(arena, state->phi_uses[block_number(&state->flow, LLVMGetIncomingBlock(LLVMGetUser(use), operand_number(use)))], use);
+        PUSH(arena,
+             state->phi_uses[block_number(
+                 &state->flow, LLVMGetIncomingBlock(LLVMGetUser(use), operand_number(use)))],
+             use);
 }
 
 static void visit_block(struct rewriting *state, uint32_t block) {
@@ -84,15 +95,17 @@ static void visit_block(struct rewriting *state, uint32_t block) {
   EACH (redefinition, state->at_start[block])
     redefine(state, redefinition->tracked, redefinition->value, NULL);
   uint32_t safepoint = liveness->safepoints_before[liveness->start[block]];
-  
+
   EACH_INSTRUCTION (instruction, state->flow.blocks[block]) {
     /* What has no position was put here by an invoke, and is finished. */
-    if (LLVMIsAPHINode(instruction) || LLVMIsALandingPadInst(instruction) || table_get_index(&liveness->positions, instruction) == NONE)
+    if (LLVMIsAPHINode(instruction) || LLVMIsALandingPadInst(instruction) ||
+        table_get_index(&liveness->positions, instruction) == NONE)
       continue;
     describe_relocations(state, instruction);
     for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++)
       rename_operand(state, instruction, i);
-    if (safepoint < liveness->safepoints.count && instruction == liveness->instructions.at[liveness->safepoints.at[safepoint]])
+    if (safepoint < liveness->safepoints.count &&
+        instruction == liveness->instructions.at[liveness->safepoints.at[safepoint]])
       build_safepoint(state, instruction, &state->safepoints[safepoint++]);
   }
   pass_to_successors(state, block);
@@ -106,12 +119,14 @@ void relocate(struct rewriting *state) {
   if (LLVMGetSubprogram(state->function))
     find_debug_records(state);
   for (uint32_t i = 0; i < state->liveness.safepoints.count; i++)
-    if (find_attribute(state->liveness.instructions.at[state->liveness.safepoints.at[i]], ON_FUNCTION, "returns_twice"))
+    if (find_attribute(state->liveness.instructions.at[state->liveness.safepoints.at[i]],
+                       ON_FUNCTION, "returns_twice"))
       add_slots_for_second_return(state, &state->safepoints[i]);
   find_phi_uses(state);
   add_phis(state);
   struct dominators tree = graph_dominators(arena, graph);
-  uint32_t *in_order = NEW(arena, uint32_t, graph->reachable), *undo_at_end = NEW(arena, uint32_t, graph->count);
+  uint32_t *in_order = NEW(arena, uint32_t, graph->reachable),
+           *undo_at_end = NEW(arena, uint32_t, graph->count);
   for (uint32_t i = 0; i < graph->reachable; i++)
     in_order[tree.first[graph->order[i]]] = graph->order[i];
   for (uint32_t i = 0; i < graph->reachable; i++) {

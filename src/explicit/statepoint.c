@@ -32,6 +32,14 @@ static LLVMValueRef resize(struct module *module, LLVMValueRef pointer, LLVMType
   return LLVMBuildIntToPtr(module->builder, bits, shaped_like(lane, shape), "");
 }
 
+static void mark_as_compressed(struct building *building, LLVMValueRef value) {
+  if (building->note.own_deopt_count)
+    refuse(building->state->module, building->call,
+           "version 3 stack maps cannot describe compressed references at a call that has deopt "
+           "values of its own");
+  add_deopt(building, value);
+}
+
 static void list_compressed(struct building *building, struct tracked *tracked) {
   struct module *module = building->state->module;
   LLVMValueRef wide = resize(module, tracked->current, module->reference);
@@ -40,13 +48,8 @@ static void list_compressed(struct building *building, struct tracked *tracked) 
     building->sentinel =
         add_live(building, LLVMConstIntToPtr(constant_i64(module, SP_LLVM_COMPRESSED_BASE),
                                              module->reference));
-  if (building->state->notes)
-    return;
-  if (building->note.own_deopt_count)
-    refuse(module, building->call,
-           "version 3 stack maps cannot describe compressed references at a call that has deopt "
-           "values of its own");
-  add_deopt(building, wide);
+  if (!building->state->notes)
+    mark_as_compressed(building, wide);
 }
 
 static void list_values(struct building *building) {
@@ -74,14 +77,17 @@ static void list_stack_root(struct building *building, const struct stack_root *
   if (building->state->notes) {
     add_deopt(building, root->alloca);
     PUSH(&module->arena, building->note.extras, root->extra);
-  } else if (runs->count == 1 && runs->at->count == 1 && !runs->at->offset &&
-             !runs->at->compressed) {
-    add_live(building, root->alloca);
+  } else if (runs->count == 1 && runs->at->count == 1 && !runs->at->offset) {
+    if (runs->at->compressed) {
+      mark_as_compressed(building, constant_i64(module, SP_LLVM_COMPRESSED_ALLOCA));
+      add_deopt(building, root->alloca);
+    } else {
+      add_live(building, root->alloca);
+    }
   } else {
     refuse(module, root->alloca,
-           "gc-live can describe an alloca only if it is a single full reference; give each "
-           "reference an "
-           "alloca of its own, or compile with --stackmap=compact");
+           "gc-live can describe an alloca only if it is a single reference; give each reference "
+           "an alloca of its own, or compile with --stackmap=compact");
   }
 }
 
@@ -126,7 +132,8 @@ static unsigned choose_flags(struct building *building) {
   const char *lowering = building->note.own_deopt_count
                              ? string_attribute(module, building->call, "deopt-lowering")
                              : NULL;
-  bool is_live_in = lowering && !strcmp(lowering, "live-in") && !building->note.extras.count;
+  /* A walker cannot read registers that the callee may change, and LLVM runs out of them. */
+  bool is_live_in = lowering && !strcmp(lowering, "live-in") && writes_explicit_ir(module);
   return (building->parts.has_bundle[BUNDLE_TRANSITION] ? STATEPOINT_TRANSITION : 0) |
          (is_live_in ? STATEPOINT_DEOPT_LIVE_IN : 0);
 }

@@ -19,20 +19,24 @@ struct call_parts parts_of_call(struct module *module, LLVMValueRef call);
 
 /* Builds a call, or an invoke with the same destinations, just before `model` and with its calling
  * convention. The model is for the caller to erase. */
-LLVMValueRef build_call_like(struct module *module, LLVMValueRef model, const struct call_parts *parts);
+LLVMValueRef build_call_like(struct module *module, LLVMValueRef model,
+                             const struct call_parts *parts);
 
 /* The type of a function that takes these values. */
-LLVMTypeRef signature_of(struct module *module, LLVMTypeRef result, const LLVMValueRef *arguments, unsigned count);
+LLVMTypeRef signature_of(struct module *module, LLVMTypeRef result, const LLVMValueRef *arguments,
+                         unsigned count);
 
 /* Copies what stays true of an argument or result wherever it is passed, and what the ABI needs, be
  * that on the call or on its callee. */
-void copy_value_attributes(LLVMValueRef to, LLVMAttributeIndex to_index, LLVMValueRef from, LLVMAttributeIndex from_index);
+void copy_value_attributes(LLVMValueRef to, LLVMAttributeIndex to_index, LLVMValueRef from,
+                           LLVMAttributeIndex from_index);
 
 /* Copies the call's function attributes, less those that a safepoint makes false or that number its
  * arguments. */
 void copy_function_attributes(struct module *module, LLVMValueRef to, LLVMValueRef from);
 
 /* Both, for a call whose arguments start at `to_first` where the model's start at `from_first`. */
-void copy_call_attributes(struct module *module, LLVMValueRef to, unsigned to_first, LLVMValueRef from, unsigned from_first, unsigned count);
+void copy_call_attributes(struct module *module, LLVMValueRef to, unsigned to_first,
+                          LLVMValueRef from, unsigned from_first, unsigned count);
 
 #endif

@@ -23,12 +23,17 @@ static const char mathematics[] = " acos asin atan atan2 cbrt ceil copysign cos 
                                   " fmod frexp hypot ldexp llrint llround log log10 log1p log2 "
                                   "lrint lround modf nearbyint pow rint"
                                   " round roundeven sin sinh sqrt tan tanh trunc ";
-static const char library_reentrant[] = " qsort qsort_r bsearch lfind lsearch fwrite fputs puts printf fprintf dprintf sprintf snprintf ";
+static const char library_reentrant[] = " qsort qsort_r bsearch lfind lsearch fwrite fputs puts "
+                                        "printf fprintf dprintf sprintf snprintf ";
 static const char library_blocking[] =
-    " pthread_join pthread_mutex_lock pthread_mutex_timedlock pthread_cond_wait pthread_cond_timedwait"
-    " pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_barrier_wait pthread_spin_lock thrd_join thrd_sleep mtx_lock cnd_wait"
-    " cnd_timedwait sem_wait sem_timedwait sleep usleep nanosleep clock_nanosleep pause sigwait read write pread pwrite"
-    " readv writev recv send recvfrom sendto recvmsg sendmsg accept connect poll ppoll select pselect epoll_wait wait"
+    " pthread_join pthread_mutex_lock pthread_mutex_timedlock pthread_cond_wait "
+    "pthread_cond_timedwait"
+    " pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_barrier_wait pthread_spin_lock thrd_join "
+    "thrd_sleep mtx_lock cnd_wait"
+    " cnd_timedwait sem_wait sem_timedwait sleep usleep nanosleep clock_nanosleep pause sigwait "
+    "read write pread pwrite"
+    " readv writev recv send recvfrom sendto recvmsg sendmsg accept connect poll ppoll select "
+    "pselect epoll_wait wait"
     " waitpid system flock fread fgets fgetc getc getchar getline getdelim ";
 
 const char *known_name(enum known known) {
@@ -81,8 +86,8 @@ static enum known classify(LLVMValueRef function) {
   return is_llvm ? KNOWN_OTHER_INTRINSIC : classify_library(name, strlen(name));
 }
 
-/* LLVM's rewriter takes every library function that LLVM knows for a leaf. Its pass `inferattrs` knows
- * the same ones, and gives each some attribute. */
+/* LLVM's rewriter takes every library function that LLVM knows for a leaf. Its pass `inferattrs`
+ * knows the same ones, and gives each some attribute. */
 static void classify_as_llvm_does(struct module *module) {
   LLVMModuleRef probe = LLVMModuleCreateWithNameInContext("", module->context);
   LLVMSetTarget(probe, LLVMGetTarget(module->ir));
@@ -95,7 +100,8 @@ static void classify_as_llvm_does(struct module *module) {
   for (LLVMValueRef twin = LLVMGetFirstFunction(probe); twin; twin = LLVMGetNextFunction(twin)) {
     LLVMValueRef function = LLVMGetNamedFunction(module->ir, name_of(twin));
     enum known known = function ? classify(function) : KNOWN_NOTHING;
-    if (function && known <= KNOWN_LIBRARY_BLOCKS && LLVMGetAttributeCountAtIndex(twin, ON_FUNCTION))
+    if (function && known <= KNOWN_LIBRARY_BLOCKS &&
+        LLVMGetAttributeCountAtIndex(twin, ON_FUNCTION))
       table_set_index(&module->known_functions, function, KNOWN_LIBRARY_LEAF);
   }
   LLVMDisposeModule(probe);
@@ -138,7 +144,8 @@ bool is_safepoint(struct module *module, LLVMValueRef instruction) {
   case KNOWN_NOTHING:
   case KNOWN_LIBRARY_REENTER:
   case KNOWN_LIBRARY_BLOCKS:
-    return !string_attribute(module, instruction, "gc-leaf-function") || string_attribute(module, instruction, EXPLICIT_SAFEPOINT);
+    return !string_attribute(module, instruction, "gc-leaf-function") ||
+           string_attribute(module, instruction, EXPLICIT_SAFEPOINT);
   case KNOWN_LIBRARY_LEAF:
     return string_attribute(module, instruction, EXPLICIT_SAFEPOINT);
   default:
@@ -260,4 +267,9 @@ bool find_bundle(struct module *module, LLVMValueRef call, const char *tag, valu
     LLVMDisposeOperandBundle(bundle);
   }
   return found;
+}
+
+bool has_deopt_values(struct module *module, LLVMValueRef call) {
+  value_array values = {0};
+  return find_bundle(module, call, "deopt", &values);
 }

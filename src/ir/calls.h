@@ -9,8 +9,8 @@ enum known {
   KNOWN_NOTHING,
   KNOWN_LIBRARY_LEAF,    /* a C library function that neither calls back nor blocks */
   KNOWN_LIBRARY_REENTER, /* one that may call back, and uses its pointer arguments meanwhile */
-  KNOWN_LIBRARY_BLOCKS, /* one that may wait for long */
- KNOWN_OTHER_INTRINSIC,
+  KNOWN_LIBRARY_BLOCKS,  /* one that may wait for long */
+  KNOWN_OTHER_INTRINSIC,
 #define KNOWN(identifier, name) KNOWN_##identifier,
 #include "src/ir/known.def"
 #undef KNOWN
@@ -44,7 +44,14 @@ static inline bool is_library_function(enum known known) {
 }
 
 /* The operands of gc.statepoint, and the bits of its flags. */
-enum { STATEPOINT_ID, STATEPOINT_PATCH_BYTES, STATEPOINT_CALLEE, STATEPOINT_ARGUMENT_COUNT, STATEPOINT_FLAGS, STATEPOINT_ARGUMENTS };
+enum {
+  STATEPOINT_ID,
+  STATEPOINT_PATCH_BYTES,
+  STATEPOINT_CALLEE,
+  STATEPOINT_ARGUMENT_COUNT,
+  STATEPOINT_FLAGS,
+  STATEPOINT_ARGUMENTS
+};
 enum { STATEPOINT_TRANSITION = 1, STATEPOINT_DEOPT_LIVE_IN = 2 };
 
 /* An attribute for a call that was a statepoint in the input, and so is one whatever it calls. */
@@ -109,5 +116,6 @@ enum {
 
 /* The operands of the call's bundle with this tag; returns whether it has one. */
 bool find_bundle(struct module *module, LLVMValueRef call, const char *tag, value_array *operands);
+bool has_deopt_values(struct module *module, LLVMValueRef call);
 
 #endif

@@ -178,12 +178,26 @@ static void verify(struct module *module) {
     LLVMSetGC(*function, COMMON_STRATEGY);
 }
 
+/* LLVM gives such a call a record whether or not its function has a strategy. */
+static bool has_call_with_deopt_values(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (is_call(instruction) && has_deopt_values(module, instruction))
+        return true;
+  return false;
+}
+
 /* With the built-in collector, a module is managed as a whole. A function without references then
  * costs a few bytes of map, and spares the walker a slow step through its unwind table. With
  * another collector the strategies decide, unless there are none, as in what clang emits. */
 static void choose_managed_functions(struct module *module) {
-  if ((module->is_managed || writes_explicit_ir(module)) && !uses_builtin_collector(module))
+  if ((module->is_managed || writes_explicit_ir(module)) && !uses_builtin_collector(module)) {
+    EACH_FUNCTION (function, module)
+      if (!writes_explicit_ir(module) && !LLVMGetGC(function) &&
+          has_call_with_deopt_values(module, function))
+        LLVMSetGC(function, COMMON_STRATEGY);
     return;
+  }
   module->is_managed = module->is_managed || has_references(module);
   if (!module->is_managed)
     return;

@@ -63,7 +63,8 @@ LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef 
 LLVMValueRef declare_function(struct module *module, const char *name, LLVMTypeRef signature);
 
 /* Calls a function that the module supplies for its collector, to be inlined later. */
-LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments, unsigned count);
+LLVMValueRef build_hook(struct module *module, LLVMValueRef hook, LLVMValueRef *arguments,
+                        unsigned count);
 
 /* Calls a function that cannot collect or unwind, and declares it if need be. */
 LLVMValueRef build_leaf_call(struct module *module, const char *name, LLVMTypeRef result,

@@ -4,10 +4,15 @@ struct liveness liveness_of(struct module *module, const struct flow *flow,
                             bool (*is_safepoint)(struct module *, LLVMValueRef)) {
   struct arena *arena = &module->scratch;
   uint32_t blocks = flow->graph.count;
-  struct liveness liveness = {.module = module, .flow = flow, .instructions = instructions_in_order(module, flow),
-                              .positions.arena = arena, .start = NEW(arena, uint32_t, blocks),
-                              .end = NEW(arena, uint32_t, blocks), .rank = NEW(arena, uint32_t, blocks),
-                              .touched = NEW(arena, uint64_t, blocks / 64 + 1), .reach = NEW(arena, uint32_t, blocks)};
+  struct liveness liveness = {.module = module,
+                              .flow = flow,
+                              .instructions = instructions_in_order(module, flow),
+                              .positions.arena = arena,
+                              .start = NEW(arena, uint32_t, blocks),
+                              .end = NEW(arena, uint32_t, blocks),
+                              .rank = NEW(arena, uint32_t, blocks),
+                              .touched = NEW(arena, uint64_t, blocks / 64 + 1),
+                              .reach = NEW(arena, uint32_t, blocks)};
   uint32_t count = liveness.instructions.count, rank = 0;
   liveness.block_at = NEW(arena, uint32_t, count);
   liveness.safepoints_before = NEW(arena, uint32_t, count + 1);
@@ -33,7 +38,8 @@ unsigned operand_number(LLVMUseRef use) {
   const char *first = (const char *)LLVMGetOperandUse(user, 0);
   if ((const char *)use == first)
     return 0;
-  return (unsigned)(((const char *)use - first) / ((const char *)LLVMGetOperandUse(user, 1) - first));
+  return (unsigned)(((const char *)use - first) /
+                    ((const char *)LLVMGetOperandUse(user, 1) - first));
 }
 
 uint32_t position_of_use(const struct liveness *liveness, LLVMValueRef user, unsigned operand) {
@@ -47,7 +53,8 @@ struct extent {
   uint32_t lowest, highest; /* ranks */
 };
 
-static void touch(struct liveness *liveness, struct extent *extent, uint32_t block, uint32_t reach) {
+static void touch(struct liveness *liveness, struct extent *extent, uint32_t block,
+                  uint32_t reach) {
   uint32_t rank = liveness->rank[block];
   uint64_t bit = UINT64_C(1) << rank % 64;
   bool is_new = !(liveness->touched[rank / 64] & bit);
@@ -59,7 +66,8 @@ static void touch(struct liveness *liveness, struct extent *extent, uint32_t blo
   PUSH(&liveness->module->scratch, liveness->work, block);
 }
 
-const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef value, const index_array *across) {
+const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef value,
+                                       const index_array *across) {
   const struct graph *graph = &liveness->flow->graph;
   uint32_t from = LLVMIsAArgument(value) ? 0 : table_get_index(&liveness->positions, value) + 1;
   uint32_t home = from ? liveness->block_at[from - 1] : 0;
@@ -76,15 +84,18 @@ const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef v
     touch(liveness, &extent, liveness->block_at[across->at[i]], across->at[i] + 1);
   while (liveness->work.count) {
     uint32_t block = POP(liveness->work);
-    for (uint32_t i = graph->predecessors.start[block]; block != home && i < graph->predecessors.start[block + 1]; i++)
+    for (uint32_t i = graph->predecessors.start[block];
+         block != home && i < graph->predecessors.start[block + 1]; i++)
       if (graph_reaches(graph, graph->predecessors.node[i]))
-        touch(liveness, &extent, graph->predecessors.node[i], liveness->end[graph->predecessors.node[i]]);
+        touch(liveness, &extent, graph->predecessors.node[i],
+              liveness->end[graph->predecessors.node[i]]);
   }
   liveness->ranges.count = 0;
   for (uint32_t word = extent.lowest / 64; word <= extent.highest / 64; word++) {
     EACH_BIT (bit, liveness->touched[word]) {
       uint32_t block = graph->order[(uint64_t)word * 64 + bit];
-      PUSH(&liveness->module->scratch, liveness->ranges, {block, block == home ? from : liveness->start[block], liveness->reach[block]});
+      PUSH(&liveness->module->scratch, liveness->ranges,
+           {block, block == home ? from : liveness->start[block], liveness->reach[block]});
     }
     liveness->touched[word] = 0;
   }

@@ -5,7 +5,8 @@
 
 #include "src/ir/flow.h"
 
-/* A value is available from position `from` on, and is needed after each instruction before `to`. */
+/* A value is available from position `from` on, and is needed after each instruction before `to`.
+ */
 struct live_range {
   uint32_t block, from, to;
 };
@@ -35,7 +36,8 @@ struct liveness liveness_of(struct module *module, const struct flow *flow,
 /* The ranges of an argument or instruction, in reverse postorder, so the first is in its own block.
  * It is also live across the instructions at the positions in `across`, which may be null. The
  * result lasts until the next call. */
-const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef value, const index_array *across);
+const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef value,
+                                       const index_array *across);
 
 /* For a phi, that is the end of the incoming block. NONE in unreachable code. */
 uint32_t position_of_use(const struct liveness *liveness, LLVMValueRef user, unsigned operand);
@@ -43,7 +45,8 @@ uint32_t position_of_use(const struct liveness *liveness, LLVMValueRef user, uns
 /* The index of the operand that a use is. */
 unsigned operand_number(LLVMUseRef use);
 
-static inline bool has_safepoint_between(const struct liveness *liveness, uint32_t from, uint32_t to) {
+static inline bool has_safepoint_between(const struct liveness *liveness, uint32_t from,
+                                         uint32_t to) {
   return from < to && liveness->safepoints_before[from] != liveness->safepoints_before[to];
 }
 

@@ -10,7 +10,8 @@ static bool may_be_old(struct module *module, LLVMValueRef address, LLVMValueRef
   return !target.type && target.object != fresh;
 }
 
-static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh, LLVMValueRef own_barrier) {
+static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh,
+                         LLVMValueRef own_barrier) {
   LLVMValueRef value = stored_value(store);
   LLVMTypeRef type = LLVMTypeOf(value);
   LLVMValueRef address = LLVMGetOperand(store, address_operand(store));
@@ -25,8 +26,9 @@ static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef
                                                                  constant_i64(module, lane), "")
                                        : value;
     if (own_barrier)
-      build_hook(module, own_barrier, VALUES(LLVMBuildPointerCast(module->builder, slot, module->reference, ""),
-                                             LLVMBuildPointerCast(module->builder, one, module->reference, "")));
+      build_hook(module, own_barrier,
+                 VALUES(LLVMBuildPointerCast(module->builder, slot, module->reference, ""),
+                        LLVMBuildPointerCast(module->builder, one, module->reference, "")));
     else
       build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(slot, one));
   }
@@ -45,15 +47,20 @@ static void follow_copy(struct module *module, LLVMValueRef copy, LLVMValueRef f
   if (!may_be_old(module, LLVMGetOperand(copy, 0), fresh) || !may_copy_references(module, copy))
     return;
   if (!uses_builtin_collector(module) && !LLVMGetNamedFunction(module->ir, OWN_RANGE_BARRIER))
-    refuse(module, copy, "this copy may move references, so a module with its own write barrier must also declare @" OWN_RANGE_BARRIER "(ptr addrspace(1), i64)");
+    refuse(module, copy,
+           "this copy may move references, so a module with its own write barrier must also "
+           "declare @" OWN_RANGE_BARRIER "(ptr addrspace(1), i64)");
   build_after(module, copy);
   LLVMValueRef size =
       LLVMBuildIntCast2(module->builder, LLVMGetOperand(copy, 2), module->i64, false, "");
   if (uses_builtin_collector(module))
-    build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing, VALUES(LLVMGetOperand(copy, 0), size));
+    build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing,
+                    VALUES(LLVMGetOperand(copy, 0), size));
   else
     build_leaf_call(module, OWN_RANGE_BARRIER, module->nothing,
-                    VALUES(LLVMBuildPointerCast(module->builder, LLVMGetOperand(copy, 0), module->reference, ""), size));
+                    VALUES(LLVMBuildPointerCast(module->builder, LLVMGetOperand(copy, 0),
+                                                module->reference, ""),
+                           size));
 }
 
 /* Foreign code that was given an object's bytes may have moved its references about, as qsort does.
@@ -72,7 +79,8 @@ static void follow_foreign_call(struct module *module, LLVMValueRef call) {
 }
 
 /* Returns the fresh object after the instruction. */
-static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVMValueRef fresh, LLVMValueRef own_barrier) {
+static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVMValueRef fresh,
+                           LLVMValueRef own_barrier) {
   if (stored_value(instruction))
     follow_store(module, instruction, fresh, own_barrier);
   if (!is_call(instruction))

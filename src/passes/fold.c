@@ -1,5 +1,5 @@
-/* Folds explicit statepoints back into plain calls, so that one pipeline serves both kinds of input.
- * A relocate becomes the pointer that it relocates, with the base that it declares. */
+/* Folds explicit statepoints back into plain calls, so that one pipeline serves both kinds of
+ * input. A relocate becomes the pointer that it relocates, with the base that it declares. */
 #include "src/ir/call_builder.h"
 #include "src/passes/passes.h"
 
@@ -26,21 +26,30 @@ static bool is_evident_base(struct module *module, LLVMValueRef base, LLVMValueR
 }
 
 /* The builder is before the call. */
-static LLVMValueRef with_declared_base(struct module *module, LLVMValueRef base, LLVMValueRef pointer) {
+static LLVMValueRef with_declared_base(struct module *module, LLVMValueRef base,
+                                       LLVMValueRef pointer) {
   LLVMTypeRef type = LLVMTypeOf(pointer);
   if (!is_reference(type) || LLVMIsConstant(pointer) || is_evident_base(module, base, pointer))
     return pointer;
   if (!is_vector(type))
     return build_marker(module, KNOWN_DERIVED, type, VALUES(base, pointer));
   LLVMTypeRef integers = shaped_like(module->i64, type);
-  LLVMValueRef from = build_splat(module, LLVMBuildPtrToInt(module->builder, base, shaped_like(module->i64, LLVMTypeOf(base)), ""), type);
-  return build_offset(module, base, LLVMBuildSub(module->builder, LLVMBuildPtrToInt(module->builder, pointer, integers, ""), from, ""));
+  LLVMValueRef from = build_splat(
+      module,
+      LLVMBuildPtrToInt(module->builder, base, shaped_like(module->i64, LLVMTypeOf(base)), ""),
+      type);
+  return build_offset(module, base,
+                      LLVMBuildSub(module->builder,
+                                   LLVMBuildPtrToInt(module->builder, pointer, integers, ""), from,
+                                   ""));
 }
 
 /* Without a gc-live bundle, the indices count the statepoint's own operands. */
-static LLVMValueRef listed(LLVMValueRef statepoint, const struct call_parts *parts, LLVMValueRef relocate, unsigned operand) {
+static LLVMValueRef listed(LLVMValueRef statepoint, const struct call_parts *parts,
+                           LLVMValueRef relocate, unsigned operand) {
   unsigned index = (unsigned)number_at(relocate, operand);
-  return parts->has_bundle[BUNDLE_LIVE] ? parts->bundles[BUNDLE_LIVE].at[index] : LLVMGetOperand(statepoint, index);
+  return parts->has_bundle[BUNDLE_LIVE] ? parts->bundles[BUNDLE_LIVE].at[index]
+                                        : LLVMGetOperand(statepoint, index);
 }
 
 static void gather_users(struct module *module, LLVMValueRef token, value_array *users) {
@@ -50,17 +59,21 @@ static void gather_users(struct module *module, LLVMValueRef token, value_array 
 }
 
 /* Returns the entries of gc-live that no relocate will keep alive. */
-static value_array fold_relocates(struct module *module, LLVMValueRef statepoint, const struct call_parts *parts, const value_array *users) {
+static value_array fold_relocates(struct module *module, LLVMValueRef statepoint,
+                                  const struct call_parts *parts, const value_array *users) {
   struct table kept_alive = {.arena = &module->scratch};
   value_array others = {0};
   build_before(module, statepoint);
   EACH (relocate, *users) {
     if (known_callee(module, *relocate) != KNOWN_RELOCATE)
       continue;
-    LLVMValueRef original = listed(statepoint, parts, *relocate, 2), base = listed(statepoint, parts, *relocate, 1);
-    if (LLVMTypeOf(original) != LLVMTypeOf(*relocate) || lane_count(LLVMTypeOf(base)) > lane_count(LLVMTypeOf(original)) ||
+    LLVMValueRef original = listed(statepoint, parts, *relocate, 2),
+                 base = listed(statepoint, parts, *relocate, 1);
+    if (LLVMTypeOf(original) != LLVMTypeOf(*relocate) ||
+        lane_count(LLVMTypeOf(base)) > lane_count(LLVMTypeOf(original)) ||
         space_of(LLVMTypeOf(base)) != space_of(LLVMTypeOf(original)))
-      refuse(module, *relocate, "a relocate, its pointer and its base must agree in address space and vector shape");
+      refuse(module, *relocate,
+             "a relocate, its pointer and its base must agree in address space and vector shape");
     LLVMValueRef pointer = with_declared_base(module, base, original);
     table_add(&kept_alive, original);
     if (!LLVMGetFirstUse(*relocate))
@@ -75,8 +88,11 @@ static value_array fold_relocates(struct module *module, LLVMValueRef statepoint
 
 static void copy_header(struct module *module, LLVMValueRef call, LLVMValueRef statepoint) {
   struct arena *arena = &module->scratch;
-  add_string_attribute(module, call, "statepoint-id", arena_format(arena, "%" PRIu64, number_at(statepoint, STATEPOINT_ID)));
-  add_string_attribute(module, call, "statepoint-num-patch-bytes", arena_format(arena, "%" PRIu64, number_at(statepoint, STATEPOINT_PATCH_BYTES)));
+  add_string_attribute(module, call, "statepoint-id",
+                       arena_format(arena, "%" PRIu64, number_at(statepoint, STATEPOINT_ID)));
+  add_string_attribute(
+      module, call, "statepoint-num-patch-bytes",
+      arena_format(arena, "%" PRIu64, number_at(statepoint, STATEPOINT_PATCH_BYTES)));
   add_string_attribute(module, call, EXPLICIT_SAFEPOINT, "");
   if (number_at(statepoint, STATEPOINT_FLAGS) & STATEPOINT_DEOPT_LIVE_IN)
     add_string_attribute(module, call, "deopt-lowering", "live-in");
@@ -90,8 +106,10 @@ static void fold(struct module *module, LLVMValueRef statepoint) {
   struct call_parts parts = parts_of_call(module, statepoint);
   parts.bundles[BUNDLE_LIVE] = fold_relocates(module, statepoint, &parts, &users);
   parts.has_bundle[BUNDLE_LIVE] = false;
-  parts.has_bundle[BUNDLE_TRANSITION] |= number_at(statepoint, STATEPOINT_FLAGS) & STATEPOINT_TRANSITION;
-  parts.type = LLVMGetTypeAttributeValue(find_attribute(statepoint, STATEPOINT_CALLEE + 1, "elementtype"));
+  parts.has_bundle[BUNDLE_TRANSITION] |=
+      number_at(statepoint, STATEPOINT_FLAGS) & STATEPOINT_TRANSITION;
+  parts.type =
+      LLVMGetTypeAttributeValue(find_attribute(statepoint, STATEPOINT_CALLEE + 1, "elementtype"));
   parts.callee = LLVMGetOperand(statepoint, STATEPOINT_CALLEE);
   parts.arguments.at += STATEPOINT_ARGUMENTS;
   parts.arguments.count = (uint32_t)number_at(statepoint, STATEPOINT_ARGUMENT_COUNT);
@@ -116,9 +134,11 @@ static void fold_function(struct module *module, LLVMValueRef function) {
     enum known known = known_callee(module, *instruction);
     if (known == KNOWN_STATEPOINT)
       PUSH(&module->scratch, statepoints, *instruction);
-    else if (is_call(*instruction) && (known == KNOWN_NOTHING || is_library_function(known)))
+    else if (is_call(*instruction) && (known == KNOWN_NOTHING || is_library_function(known)) &&
+             !has_deopt_values(module, *instruction))
       add_string_attribute(module, *instruction, "gc-leaf-function", "");
-    else if ((known == KNOWN_RELOCATE || known == KNOWN_RESULT) && LLVMIsConstant(LLVMGetOperand(*instruction, 0)))
+    else if ((known == KNOWN_RELOCATE || known == KNOWN_RESULT) &&
+             LLVMIsConstant(LLVMGetOperand(*instruction, 0)))
       replace_instruction(*instruction, LLVMConstNull(LLVMTypeOf(*instruction)));
   }
   EACH (statepoint, statepoints)
@@ -136,7 +156,8 @@ void fold_statepoints(struct module *module) {
       if (!table_get(&functions, function))
         continue;
       if (!is_managed(function))
-        refuse(module, function, "a function with statepoints needs a strategy such as gc \"statepoint-example\"");
+        refuse(module, function,
+               "a function with statepoints needs a strategy such as gc \"statepoint-example\"");
       (folds ? fold_function : check_stale_uses)(module, function);
       arena_reset(&module->scratch);
     }

@@ -4,16 +4,18 @@
 #include "src/passes/passes.h"
 
 static LLVMValueRef build_base(struct module *module, LLVMValueRef pointer) {
- module->asks_for_bases = true;
+  module->asks_for_bases = true;
   return build_marker(module, KNOWN_BASE_OF, LLVMTypeOf(pointer), VALUES(pointer));
 }
 
 static LLVMValueRef build_distance(struct module *module, LLVMValueRef pointer, LLVMValueRef base) {
   LLVMValueRef address = LLVMBuildPtrToInt(module->builder, pointer, module->i64, "");
-  return LLVMBuildSub(module->builder, address, LLVMBuildPtrToInt(module->builder, base, module->i64, ""), "");
+  return LLVMBuildSub(module->builder, address,
+                      LLVMBuildPtrToInt(module->builder, base, module->i64, ""), "");
 }
 
-static void replace_call(struct module *module, LLVMValueRef call, const char *name, struct call_parts *parts) {
+static void replace_call(struct module *module, LLVMValueRef call, const char *name,
+                         struct call_parts *parts) {
   parts->type = signature_of(module, module->nothing, parts->arguments.at, parts->arguments.count);
   parts->callee = declare_function(module, name, parts->type);
   copy_function_attributes(module, build_call_like(module, call, parts), call);
@@ -33,9 +35,11 @@ static void lower_deoptimize(struct module *module, LLVMValueRef call) {
 /* A copy that may stop at a safepoint takes bases and offsets. Ours never stops. */
 static void lower_atomic_copy(struct module *module, LLVMValueRef call, enum known known) {
   struct call_parts parts = parts_of_call(module, call);
-  LLVMValueRef to = parts.arguments.at[0], from = parts.arguments.at[1], size = parts.arguments.at[2];
+  LLVMValueRef to = parts.arguments.at[0], from = parts.arguments.at[1],
+               size = parts.arguments.at[2];
   if (uses_builtin_collector(module)) {
-    build_intrinsic(module, KNOWN_MEMMOVE, TYPES(LLVMTypeOf(to), LLVMTypeOf(from), LLVMTypeOf(size)),
+    build_intrinsic(module, KNOWN_MEMMOVE,
+                    TYPES(LLVMTypeOf(to), LLVMTypeOf(from), LLVMTypeOf(size)),
                     VALUES(to, from, size, LLVMConstNull(module->i1)));
     LLVMInstructionEraseFromParent(call);
     return;
@@ -88,7 +92,9 @@ bool resolve_bases(struct module *module, const struct flow *flow, const struct 
         PUSH(&module->scratch, markers, instruction);
   EACH (marker, markers) {
     LLVMValueRef pointer = LLVMGetOperand(*marker, 0);
-    LLVMSetOperand(*marker, 0, LLVMIsConstant(pointer) ? LLVMConstNull(LLVMTypeOf(pointer)) : base_of(bases, pointer));
+    LLVMSetOperand(*marker, 0,
+                   LLVMIsConstant(pointer) ? LLVMConstNull(LLVMTypeOf(pointer))
+                                           : base_of(bases, pointer));
   }
   EACH (marker, markers)
     replace_instruction(*marker, LLVMGetOperand(*marker, 0));

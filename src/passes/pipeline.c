@@ -6,7 +6,8 @@
 static bool evidently_escapes(struct module *module, LLVMValueRef alloca) {
   EACH_USE (use, alloca) {
     LLVMValueRef user = LLVMGetUser(use);
-    if (is_call(user) && is_external(known_callee(module, user)) && !is_copy(user, known_callee(module, user)))
+    if (is_call(user) && is_external(known_callee(module, user)) &&
+        !is_copy(user, known_callee(module, user)))
       return true;
   }
   return false;
@@ -36,7 +37,7 @@ static void promote_allocas(struct module *module) {
   enum { COST_OF_STARTING = 8 };
   value_array promotable = {0};
   uint32_t count = 0;
- bool spares_some = false;
+  bool spares_some = false;
   EACH_FUNCTION (function, module) {
     if (LLVMIsDeclaration(function))
       continue;
@@ -50,7 +51,8 @@ static void promote_allocas(struct module *module) {
     if (may_promote_allocas(module, function))
       PUSH(&module->arena, promotable, function);
   }
-  bool all_at_once = module->options->optimization || (promotable.count * COST_OF_STARTING > count && !spares_some);
+  bool all_at_once = module->options->optimization ||
+                     (promotable.count * COST_OF_STARTING > count && !spares_some);
   EACH_FUNCTION (function, module)
     if (is_managed_definition(function) && (all_at_once || may_promote_allocas(module, function))) {
       protect_memory(module, function);
@@ -104,14 +106,18 @@ static void optimize(struct module *module) {
     }
   stop_if_reported(module);
   describe_allocators(module);
-  module_run_passes(module, NULL, arena_format(&module->arena, "default<O%u>", module->options->optimization));
+  module_run_passes(module, NULL,
+                    arena_format(&module->arena, "default<O%u>", module->options->optimization));
 }
 
 static LLVMValueRef find_hook(struct module *module, const char *name, unsigned references) {
   LLVMValueRef hook = LLVMGetNamedFunction(module->ir, name);
   LLVMTypeRef parameters[] = {module->reference, module->reference};
-  if (hook && (LLVMIsDeclaration(hook) || LLVMGlobalGetValueType(hook) != LLVMFunctionType(module->nothing, parameters, references, false)))
-    refuse(module, hook, "this function must have a body, return void and take %s", references ? "two pointers in addrspace(1)" : "nothing");
+  if (hook && (LLVMIsDeclaration(hook) ||
+               LLVMGlobalGetValueType(hook) !=
+                   LLVMFunctionType(module->nothing, parameters, references, false)))
+    refuse(module, hook, "this function must have a body, return void and take %s",
+           references ? "two pointers in addrspace(1)" : "nothing");
   return hook;
 }
 
@@ -129,7 +135,8 @@ static LLVMValueRef own_barrier(struct module *module) {
 }
 
 static bool has_builtin_polls(const struct module *module) {
-  return module->is_managed && uses_builtin_collector(module) && module->options->polls == STILLPOINT_POLLS_OF_COLLECTOR;
+  return module->is_managed && uses_builtin_collector(module) &&
+         module->options->polls == STILLPOINT_POLLS_OF_COLLECTOR;
 }
 
 /* The optimizer would delete a hook that nothing calls yet. */
@@ -171,8 +178,11 @@ void prepare_module(struct module *module) {
 
 static void make_safe(struct module *module, LLVMValueRef function) {
   LLVMValueRef poll = own_poll(module), barrier = own_barrier(module);
-  bool is_hook = function == poll || function == barrier, is_optimized = module->options->optimization;
-  (is_optimized || table_get(&module->protected_functions, function) ? tidy_function : protect_memory)(module, function);
+  bool is_hook = function == poll || function == barrier,
+       is_optimized = module->options->optimization;
+  (is_optimized || table_get(&module->protected_functions, function)
+       ? tidy_function
+       : protect_memory)(module, function);
   /* Polls come first, so that none falls between an address and its use. */
   if (!is_hook && (poll || has_builtin_polls(module)))
     place_polls(module, function, poll);
@@ -202,7 +212,8 @@ static void print_bases(struct module *module, const struct flow *flow, const st
   put_text(&module->notes, "bases in @%s:\n", name_of(function_of(instructions.at[0])));
   EACH (value, instructions)
     if (base_of(bases, *value) != *value)
-      put_text(&module->notes, "  derived %s base %s\n", spelling_of(module, *value), spelling_of(module, base_of(bases, *value)));
+      put_text(&module->notes, "  derived %s base %s\n", spelling_of(module, *value),
+               spelling_of(module, base_of(bases, *value)));
 }
 
 struct bases finish_function(struct module *module, LLVMValueRef function, struct flow *flow) {

@@ -145,8 +145,7 @@ void root_stack_memory(struct module *module, LLVMValueRef function) {
   value_array unplaced = {0};
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block)
-      if (is_root_alloca(module, instruction) &&
-          !has_place_in_frame(instruction))
+      if (is_root_alloca(module, instruction) && !has_place_in_frame(instruction))
         PUSH(&module->scratch, unplaced, instruction);
   if (!unplaced.count)
     return;
