@@ -23,5 +23,8 @@ config.environment["STILLPOINT_CHECK"] = "1"
 config.substitutions += [
     ("%python", shlex.quote(sys.executable)),
     ("%cc", shlex.join(["clang-22", "-I", os.path.join(root, "include")])),
+    ("%everywhere", shlex.quote(os.path.join(tests, "Inputs", "everywhere"))),
+    ("%boxes", shlex.quote(os.path.join(tests, "Inputs", "boxes.c"))),
+    ("%runtime", shlex.quote(os.path.join(build, "lib", "libstillpoint_runtime.a"))),
     ("%root", shlex.quote(root)),
 ]

@@ -52,6 +52,8 @@ void redirect_thread_creation(struct module *module);
  * getelementptr of a reference adds nothing. */
 void tidy_function(struct module *module, LLVMValueRef function);
 
+/* Ensures: what clang emits for an atomic operation on a reference has the reference's type. */
+void retype_atomics(struct module *module, LLVMValueRef function);
 /* Ensures: a copy that may hold references is typed loads and stores, or hidden in a marker. */
 void protect_copies(struct module *module, LLVMValueRef function);
 

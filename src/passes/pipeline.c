@@ -26,6 +26,7 @@ static bool is_managed_definition(LLVMValueRef function) {
 
 static void protect_memory(struct module *module, LLVMValueRef function) {
   tidy_function(module, function);
+  retype_atomics(module, function);
   protect_copies(module, function);
   flatten_aggregates(module, function);
   clear_allocas(module, function);
