@@ -205,6 +205,16 @@ static void expand_compression(struct module *module, LLVMValueRef cast) {
   replace_instruction(cast, narrow);
 }
 
+/* A pointer with a declared base becomes an offset from that base. */
+static void expand_derived(struct module *module, LLVMValueRef marker) {
+  LLVMValueRef base = LLVMGetOperand(marker, 0);
+  build_before(module, marker);
+  LLVMValueRef from = LLVMBuildPtrToInt(module->builder, base, module->i64, "");
+  LLVMValueRef to = LLVMBuildPtrToInt(module->builder, LLVMGetOperand(marker, 1), module->i64, "");
+  replace_instruction(marker,
+                      build_offset(module, base, LLVMBuildSub(module->builder, to, from, "")));
+}
+
 typedef void expansion(struct module *, LLVMValueRef);
 
 static expansion *expansion_for(struct module *module, LLVMValueRef instruction) {
@@ -216,6 +226,8 @@ static expansion *expansion_for(struct module *module, LLVMValueRef instruction)
     return from ? expand_decompression : expand_compression;
   }
   enum known known = known_callee(module, instruction);
+  if (known == KNOWN_DERIVED)
+    return expand_derived;
   if (known == KNOWN_BARRIER || known == KNOWN_POLL)
     return known == KNOWN_POLL ? expand_poll : expand_barrier;
   return known && is_allocation(module, instruction) ? expand_allocation : NULL;

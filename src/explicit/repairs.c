@@ -175,7 +175,7 @@ static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) 
 /* A jump that leaves no frame. It sets al to the number of vector registers, and takes the real
  * callee in r10, as a `nest` argument. */
 static LLVMValueRef variadic_trampoline(struct module *module, unsigned vectors) {
-  const char *name = arena_format(&module->scratch, "stillpoint_variadic_%u", vectors);
+  const char *name = arena_format(&module->scratch, VARIADIC_TRAMPOLINE "%u", vectors);
   LLVMValueRef trampoline = LLVMGetNamedFunction(module->ir, name);
   if (trampoline)
     return trampoline;

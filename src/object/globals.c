@@ -208,14 +208,6 @@ static void emit_alias(struct object *object, LLVMValueRef alias) {
     object->symbols.at[own].type = target.type;
 }
 
-/* The unit's note names the bounds of these two sections, so they must exist even when empty. */
-static void keep_unit_sections(struct object *object) {
-  add_section(object, SP_MAP_SECTION, SHT_PROGBITS, SHF_ALLOC | SHF_GNU_RETAIN, NONE);
-  uint32_t globals = add_section(object, SP_GLOBALS_SECTION, SHT_PROGBITS,
-                                 SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, NONE);
-  object->sections.at[globals].alignment = 8;
-}
-
 void emit_globals(struct object *object) {
   struct module *module = object->module;
   EACH_GLOBAL (global, module) {
@@ -243,7 +235,5 @@ void emit_globals(struct object *object) {
     if (object->symbols.at[block->symbol].section == UNDEFINED)
       define_symbol(object, block->symbol, (uint32_t)object->symbols.at[function].section, 0, 0);
   }
-  if (module->is_managed)
-    keep_unit_sections(object);
   add_section(object, ".note.GNU-stack", SHT_PROGBITS, 0, NONE);
 }

@@ -1,21 +1,35 @@
 /* Sections, and the symbols that stand for a module's globals. */
 #include "src/object/object.h"
 
+#include "abi/unit.h"
+
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
+/* The unit's note names the bounds of these two sections, so they must exist even when empty. GNU
+ * ld keeps the first piece of each, which must therefore belong to no function. */
+static void keep_unit_sections(struct object *object) {
+  add_section(object, SP_MAP_SECTION, SHT_PROGBITS, SHF_ALLOC | SHF_GNU_RETAIN, NONE);
+  uint32_t globals = add_section(object, SP_GLOBALS_SECTION, SHT_PROGBITS,
+                                 SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, NONE);
+  object->sections.at[globals].alignment = 8;
+}
+
 struct object object_open(struct module *module, uint16_t machine) {
   struct arena *arena = &module->arena;
-  return (struct object){.module = module,
-                         .machine = machine,
-                         .symbol_numbers.arena = arena,
-                         .group_numbers.arena = arena,
-                         .unwind_section = NONE,
-                         .constants_section = NONE,
-                         .common_entries.arena = arena,
-                         .pointers.arena = arena,
-                         .retained.arena = arena,
-                         .version_3 = version_3_open(arena)};
+  struct object object = {.module = module,
+                          .machine = machine,
+                          .symbol_numbers.arena = arena,
+                          .group_numbers.arena = arena,
+                          .unwind_section = NONE,
+                          .constants_section = NONE,
+                          .common_entries.arena = arena,
+                          .pointers.arena = arena,
+                          .retained.arena = arena,
+                          .version_3 = version_3_open(arena)};
+  if (module->is_managed)
+    keep_unit_sections(&object);
+  return object;
 }
 
 uint32_t add_section(struct object *object, const char *name, uint32_t type, uint64_t flags,

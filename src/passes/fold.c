@@ -1,9 +1,11 @@
 /* Folds explicit statepoints back into plain calls, so that one pipeline serves both kinds of
  * input. A relocate becomes the pointer that it relocates, with the base that it declares. */
+#include "abi/llvm_map.h"
 #include "src/ir/call_builder.h"
 #include "src/passes/passes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { LONGEST_LOOK = 32 };
 
@@ -58,9 +60,71 @@ static void gather_users(struct module *module, LLVMValueRef token, value_array 
       PUSH(&module->scratch, *users, LLVMGetUser(use));
 }
 
+static bool is_variadic_trampoline(LLVMValueRef callee) {
+  return LLVMIsAFunction(callee) && LLVMGetLinkage(callee) == LLVMInternalLinkage &&
+         !strncmp(name_of(callee), VARIADIC_TRAMPOLINE, strlen(VARIADIC_TRAMPOLINE));
+}
+
+static bool is_compressed_base(struct module *module, LLVMValueRef value) {
+  return value ==
+         LLVMConstIntToPtr(constant_i64(module, SP_LLVM_COMPRESSED_BASE), module->reference);
+}
+
+static _Noreturn void refuse_altered(struct module *module, LLVMValueRef relocate) {
+  refuse(module, relocate,
+         "this relocate of a compressed reference is not as `stillpoint rewrite` wrote it; run no "
+         "optimizer after the rewriter");
+}
+
+/* What a compressed reference was before `stillpoint rewrite` widened it. */
+static LLVMValueRef narrowed(struct module *module, LLVMValueRef relocate, LLVMValueRef wide) {
+  LLVMValueRef bits = LLVMIsAIntToPtrInst(wide) ? LLVMGetOperand(wide, 0) : wide;
+  if (!LLVMIsAPtrToIntInst(bits) || !is_compressed(LLVMTypeOf(LLVMGetOperand(bits, 0))))
+    refuse_altered(module, relocate);
+  return LLVMGetOperand(bits, 0);
+}
+
+static void fold_compressed(struct module *module, LLVMValueRef relocate, LLVMValueRef wide) {
+  if (LLVMIsConstant(wide)) {
+    LLVMReplaceAllUsesWith(relocate, wide);
+    return;
+  }
+  LLVMValueRef narrow = narrowed(module, relocate, wide);
+  value_array casts = {0};
+  EACH_USE (use, relocate) {
+    LLVMValueRef bits = LLVMGetUser(use);
+    PUSH(&module->scratch, casts, bits);
+    if (!LLVMIsAPtrToIntInst(bits))
+      refuse_altered(module, relocate);
+    EACH_USE (inner, bits) {
+      if (LLVMTypeOf(LLVMGetUser(inner)) != LLVMTypeOf(narrow))
+        refuse_altered(module, relocate);
+      LLVMReplaceAllUsesWith(LLVMGetUser(inner), narrow);
+      PUSH(&module->scratch, casts, LLVMGetUser(inner));
+    }
+  }
+  erase_all(&casts);
+}
+
+/* Such deopt values only mark compressed references, which our maps tell by their kind. */
+static void drop_compression_marks(struct module *module, struct call_parts *parts,
+                                   struct table *kept_alive) {
+  bool any = false;
+  EACH (entry, parts->bundles[BUNDLE_LIVE])
+    any |= is_compressed_base(module, *entry);
+  EACH (value, parts->bundles[BUNDLE_DEOPT])
+    any |= *value == constant_i64(module, SP_LLVM_COMPRESSED_ALLOCA);
+  if (!any)
+    return;
+  EACH (value, parts->bundles[BUNDLE_DEOPT])
+    table_add(kept_alive, *value);
+  parts->bundles[BUNDLE_DEOPT].count = 0;
+  parts->has_bundle[BUNDLE_DEOPT] = false;
+}
+
 /* Returns the entries of gc-live that no relocate will keep alive. */
 static value_array fold_relocates(struct module *module, LLVMValueRef statepoint,
-                                  const struct call_parts *parts, const value_array *users) {
+                                  struct call_parts *parts, const value_array *users) {
   struct table kept_alive = {.arena = &module->scratch};
   value_array others = {0};
   build_before(module, statepoint);
@@ -74,12 +138,17 @@ static value_array fold_relocates(struct module *module, LLVMValueRef statepoint
         space_of(LLVMTypeOf(base)) != space_of(LLVMTypeOf(original)))
       refuse(module, *relocate,
              "a relocate, its pointer and its base must agree in address space and vector shape");
+    if (is_compressed_base(module, base) && base != original) {
+      fold_compressed(module, *relocate, original);
+      continue;
+    }
     LLVMValueRef pointer = with_declared_base(module, base, original);
     table_add(&kept_alive, original);
     if (!LLVMGetFirstUse(*relocate))
       PUSH(&module->scratch, others, pointer);
     LLVMReplaceAllUsesWith(*relocate, pointer);
   }
+  drop_compression_marks(module, parts, &kept_alive);
   EACH (entry, parts->bundles[BUNDLE_LIVE])
     if (table_add(&kept_alive, *entry))
       PUSH(&module->scratch, others, *entry);
@@ -98,6 +167,17 @@ static void copy_header(struct module *module, LLVMValueRef call, LLVMValueRef s
     add_string_attribute(module, call, "deopt-lowering", "live-in");
 }
 
+/* `stillpoint rewrite` sends a variadic call through a trampoline, with the callee last. */
+static void bypass_trampoline(struct module *module, struct call_parts *parts) {
+  if (!is_variadic_trampoline(parts->callee))
+    return;
+  parts->callee = POP(parts->arguments);
+  LLVMTypeRef *types = NEW(&module->scratch, LLVMTypeRef, parts->arguments.count + 1);
+  LLVMGetParamTypes(parts->type, types);
+  parts->type =
+      LLVMFunctionType(LLVMGetReturnType(parts->type), types, parts->arguments.count, true);
+}
+
 static void fold(struct module *module, LLVMValueRef statepoint) {
   value_array users = {0};
   gather_users(module, statepoint, &users);
@@ -113,6 +193,7 @@ static void fold(struct module *module, LLVMValueRef statepoint) {
   parts.callee = LLVMGetOperand(statepoint, STATEPOINT_CALLEE);
   parts.arguments.at += STATEPOINT_ARGUMENTS;
   parts.arguments.count = (uint32_t)number_at(statepoint, STATEPOINT_ARGUMENT_COUNT);
+  bypass_trampoline(module, &parts);
   LLVMValueRef call = build_call_like(module, statepoint, &parts);
   copy_call_attributes(module, call, 0, statepoint, STATEPOINT_ARGUMENTS, parts.arguments.count);
   copy_header(module, call, statepoint);
@@ -145,6 +226,14 @@ static void fold_function(struct module *module, LLVMValueRef function) {
     fold(module, *statepoint);
 }
 
+static void delete_trampolines(struct module *module) {
+  for (LLVMValueRef function = LLVMGetFirstFunction(module->ir), next; function; function = next) {
+    next = LLVMGetNextFunction(function);
+    if (is_variadic_trampoline(function) && !LLVMGetFirstUse(function))
+      LLVMDeleteFunction(function);
+  }
+}
+
 void fold_statepoints(struct module *module) {
   struct table functions = {.arena = &module->arena};
   EACH_FUNCTION (intrinsic, module)
@@ -163,4 +252,6 @@ void fold_statepoints(struct module *module) {
     }
     stop_if_reported(module);
   }
+  if (functions.count)
+    delete_trampolines(module);
 }

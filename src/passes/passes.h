@@ -15,6 +15,8 @@
 #define OWN_BARRIER "gc.write_barrier"
 #define OWN_RANGE_BARRIER "gc.write_barrier_range"
 
+#define VARIADIC_TRAMPOLINE "stillpoint_variadic_"
+
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
 void prepare_module(struct module *module);
