@@ -12,10 +12,11 @@ from measure import Command, Cost, Pipeline, Ratio, Table, execute, race
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = sorted((ROOT / "bench/programs").glob("*.c"))
 DUKTAPE = Path("/usr/share/duktape/duktape.c")
-GENERATED = {  # the number of functions, and the statements in each
-    "many-functions": (1500, 6),
-    "one-huge-function": (1, 1500),
-    "small-file": (5, 6),
+GENERATED = {  # the number of functions, the statements in each, and the references held throughout
+    "many-functions": (1500, 6, 0),
+    "many-functions-and-roots": (1500, 6, 7),
+    "one-huge-function": (1, 1500, 0),
+    "small-file": (5, 6, 0),
 }
 
 
@@ -59,8 +60,9 @@ def assemble(text: bytes, path: Path) -> Input:
 def generated_inputs(work: Path) -> list[Input]:
     generate: Command = [sys.executable, ROOT / "tests/random/generate.py", "--features=none",
                          "--typical"]
-    return [assemble(execute([*generate, f"--functions={functions}", f"--size={size}"]),
-                     work / f"{name}.bc") for name, (functions, size) in GENERATED.items()]
+    return [assemble(execute([*generate, f"--functions={count}", f"--size={size}",
+                              f"--held={held}"]), work / f"{name}.bc")
+            for name, (count, size, held) in GENERATED.items()]
 
 
 def program_input(source: Path, work: Path) -> Input:
@@ -98,6 +100,25 @@ def bench_compile(options: argparse.Namespace) -> None:
         table.add(module.name, f"{module.instructions:,}", *map(seconds, [ours, quick, thorough]),
                   Ratio(quick.seconds / ours.seconds), Ratio(thorough.seconds / ours.seconds),
                   megabytes(ours), megabytes(quick), Ratio(ours.megabytes / quick.megabytes))
+    table.finish()
+
+
+def bench_rewrite(options: argparse.Namespace) -> None:
+    table = Table(
+        "The rewriter alone",
+        "`stillpoint rewrite` against `opt -passes=rewrite-statepoints-for-gc`, from bitcode to "
+        f"bitcode. Whole processes, median of {options.runs}.",
+        "Input", "Ours, s", "LLVM, s", "LLVM / ours", "Our relocates", "LLVM's")
+    for module in generated_inputs(options.work):
+        outputs = [module.path.with_suffix(f".{side}.bc") for side in ("ours", "llvm")]
+        ours, theirs = race(
+            [[["stillpoint", "rewrite", module.path, "-o", outputs[0]]],
+             [["opt", "-passes=rewrite-statepoints-for-gc", module.path, "-o", outputs[1]]]],
+            options.runs)
+        counts = [len(re.findall(rb"call .*gc\.relocate", execute(["llvm-dis", path, "-o", "-"])))
+                  for path in outputs]
+        table.add(module.name, seconds(ours), seconds(theirs), Ratio(theirs.seconds / ours.seconds),
+                  *(f"{count:,}" for count in counts))
     table.finish()
 
 
@@ -141,7 +162,7 @@ def bench_run(options: argparse.Namespace) -> None:
     table.finish()
 
 
-SUITES = {"compile": bench_compile, "maps": bench_maps, "run": bench_run}
+SUITES = {"compile": bench_compile, "rewrite": bench_rewrite, "maps": bench_maps, "run": bench_run}
 
 
 def main() -> None:

@@ -85,8 +85,8 @@ bool stillpoint_compile(const char *name, const void *input, size_t size,
 enum stillpoint_view { STILLPOINT_VIEW_TABLE, STILLPOINT_VIEW_JSON, STILLPOINT_VIEW_DISASSEMBLY };
 
 /* Describes the stack maps of an ELF object, shared library or program, as text. */
-bool stillpoint_show_maps(const char *name, const void *input, size_t size, enum stillpoint_view view,
-                          struct stillpoint_result *result);
+bool stillpoint_show_maps(const char *name, const void *input, size_t size,
+                          enum stillpoint_view view, struct stillpoint_result *result);
 
 void stillpoint_result_free(struct stillpoint_result *result);
 

@@ -38,9 +38,11 @@ static bool is_cheap(const struct rewriting *state, LLVMValueRef pointer) {
   LLVMValueRef base = base_of(&state->bases, pointer);
   for (unsigned length = 0; length < LONGEST_CHAIN && LLVMIsAGetElementPtrInst(pointer) &&
                             !is_vector(LLVMTypeOf(pointer));
-       length++)
-    if ((pointer = LLVMGetOperand(pointer, 0)) == base)
+       length++) {
+    pointer = LLVMGetOperand(pointer, 0);
+    if (pointer == base)
       return true;
+  }
   return false;
 }
 

@@ -7,7 +7,9 @@
 
 /* A symbol's name need not be UTF-8, as JSON must. */
 static json_t *name_as_json(const struct elf_file *file, const char *name) {
-  json_t *text = name ? json_string(name) : json_null();
+  if (!name)
+    return json_null();
+  json_t *text = json_string(name);
   if (text)
     return text;
   struct bytes escaped = {.arena = &file->module->scratch};
@@ -37,7 +39,7 @@ static json_t *root_as_json(const struct elf_file *file, const struct sp_fact *f
     json_object_set_new(root, "base", place_as_json(file, fact->operand[1]));
   if (fact->kind == SP_FACT_RUN || fact->kind == SP_FACT_COMPRESSED_RUN)
     json_object_update_new(root, json_pack("{sIsI}", "count", (json_int_t)fact->operand[1],
-                                           "stride", (json_int_t)(fact->operand[2] * 4)));
+                                           "stride", (json_int_t)fact->operand[2] * 4));
   return root;
 }
 
@@ -55,7 +57,7 @@ static void add_saves(const struct elf_file *file, const struct sp_fact *fact, j
   uint64_t depth = fact->operand[1];
   EACH_BIT (bit, fact->operand[0] & ((1U << elf_saved_registers(file, &numbers)) - 1))
     json_object_set_new(saves, name_of_register(file, numbers[bit]),
-                        json_integer((json_int_t)(-8 * depth++)));
+                        json_integer(-8 * (json_int_t)depth++));
 }
 
 /* An ID is text, since it may not fit in a JSON reader's numbers. */

@@ -49,6 +49,7 @@ static void describe_global(struct module *module, LLVMValueRef variable) {
                                          LLVMConstInt(module->i32, flags, false)),
                                   false));
   }
+  assert(rows.count);
   LLVMValueRef table = add_private(
       module, LLVMConstArray2(LLVMTypeOf(rows.at[0]), rows.at, rows.count), SP_GLOBALS_SECTION, 8);
   LLVMSetComdat(table, LLVMGetComdat(variable));

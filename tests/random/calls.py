@@ -5,10 +5,10 @@ from typing import Optional, Sequence
 from arithmetic import below, condition, without_nan
 from body import Body, Edge, statement
 from control import give_back
-from kinds import (DATA_BYTES, DOUBLE, I8, I16, I32, I64, MAYBE, NODE, Aggregate, Kind, Place,
-                   Value, literal)
+from kinds import (DATA_BYTES, DOUBLE, I8, I16, I32, I64, LINKS, MAYBE, NODE, Aggregate, Kind,
+                   Place, Value, literal)
 from module import Function, Module, Signature
-from objects import address, is_null, load, new_node, word
+from objects import address, is_null, load, new_node, store, word
 from places import initialize
 
 MAX_DEPTH = 3
@@ -113,11 +113,16 @@ def define_function(module: Module, statements: int) -> None:
         result = body.pool.pop(0)
         initialize(body, result)
         body.keep(result)
+    holder = body.pick(NODE) if module.held else None
+    links = [address(body, holder, 8 * link) for link in range(LINKS) if holder]
+    held = [load(body, MAYBE, links[number % LINKS]) for number in range(module.held)]
     if signature.recursive:
         body.frequency = MAX_DEPTH + 1
         body.run(statements // 2)
         recurse(body, depth)
     body.run(statements)
+    for number, value in enumerate(held):
+        store(body, value, links[(number + 1) % LINKS])
     give_back(body)
     linkage = module.random.choice(["", "internal "])
     inlining = module.random.choice(["", " noinline"])

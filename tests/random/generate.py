@@ -101,12 +101,14 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=positive, default=30, help="statements in a function")
     parser.add_argument("--typical", action="store_true",
                         help="mostly calls, allocation and references, as for a benchmark")
+    parser.add_argument("--held", type=int, default=0,
+                        help="references that each function keeps from its start to its end")
     parser.add_argument("--aarch64", action="store_true", help="for AArch64 Linux")
 
 
 def recipe_of(options: argparse.Namespace) -> Recipe:
     return Recipe(options.features, options.functions, options.size, options.typical,
-                  options.aarch64)
+                  options.held, options.aarch64)
 
 
 def main() -> None:

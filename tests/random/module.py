@@ -43,6 +43,7 @@ class Recipe:
     functions: int
     size: int
     typical: bool  # mostly calls, allocation and references, as a front end's output is
+    held: int  # references that each function keeps from its start to its end
     aarch64: bool  # the reference variant stays on x86-64
 
 
@@ -54,6 +55,7 @@ class Module:
         self.features = features = recipe.features
         self.typical = recipe.typical
         self.reference = reference
+        self.held = recipe.held
         self.aarch64 = recipe.aarch64
         self.functions: list[Function] = []
         self.entities: dict[str, str] = {}
