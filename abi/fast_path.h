@@ -30,6 +30,9 @@ struct sp_mutator {
   uint32_t poll;                   /* not zero: the thread must stop at its next poll */
   uint64_t request_refs;           /* the arguments of the two "sized" slow paths */
   uint64_t request_bytes;
+  intptr_t chunk_limit;           /* what `limit` is while the thread is not being stopped */
+  uintptr_t span_start, span_end; /* young memory that is the thread's, but not zeroed yet */
+  uint64_t span_total;            /* how much it has taken since the last collection */
 };
 #define SP_MUTATOR "sp_mutator"
 

@@ -21,12 +21,33 @@ SP_INLINE uint64_t *sp_bitmap_word(struct sp_bitmap bitmap, uintptr_t address) {
   return (uint64_t *)(bitmap.origin + address / SP_BITMAP_SPAN * 8);
 }
 
+/* Single bits go by half-words, each of which covers one line of the old space. */
+SP_INLINE uint32_t *sp_bitmap_half(struct sp_bitmap bitmap, uintptr_t address) {
+  return (uint32_t *)(bitmap.origin + address / (SP_BITMAP_SPAN / 2) * 4);
+}
+
+SP_INLINE uint32_t sp_bitmap_bit(uintptr_t address) {
+  return UINT32_C(1) << (address / 8 % 32);
+}
+
 SP_INLINE bool sp_bitmap_has(struct sp_bitmap bitmap, uintptr_t address) {
-  return *sp_bitmap_word(bitmap, address) >> (address / 8 % 64) & 1;
+  return SP_PEEK(sp_bitmap_half(bitmap, address)) & sp_bitmap_bit(address);
 }
 
 SP_INLINE void sp_bitmap_set(struct sp_bitmap bitmap, uintptr_t address) {
-  *sp_bitmap_word(bitmap, address) |= UINT64_C(1) << (address / 8 % 64);
+  uint32_t *half = sp_bitmap_half(bitmap, address);
+  SP_POKE(half, SP_PEEK(half) | sp_bitmap_bit(address));
+}
+
+SP_INLINE void sp_bitmap_unset(struct sp_bitmap bitmap, uintptr_t address) {
+  uint32_t *half = sp_bitmap_half(bitmap, address);
+  SP_POKE(half, SP_PEEK(half) & ~sp_bitmap_bit(address));
+}
+
+/* Sets the bit atomically, and returns false if it was set already. */
+SP_INLINE bool sp_bitmap_claim(struct sp_bitmap bitmap, uintptr_t address) {
+  uint32_t bit = sp_bitmap_bit(address);
+  return !(__atomic_fetch_or(sp_bitmap_half(bitmap, address), bit, __ATOMIC_RELEASE) & bit);
 }
 
 /* Clears whole words of the bitmap, so perhaps a little more than is asked. */
@@ -38,13 +59,13 @@ SP_INLINE void sp_bitmap_clear(struct sp_bitmap bitmap, uintptr_t start, uintptr
 
 /* The last set address at or before `address`, or 0. The search ends at the word of `floor`. */
 SP_INLINE uintptr_t sp_bitmap_last(struct sp_bitmap bitmap, uintptr_t address, uintptr_t floor) {
-  uint64_t bits = *sp_bitmap_word(bitmap, address) << (63 - address / 8 % 64);
+  uint64_t bits = SP_PEEK(sp_bitmap_word(bitmap, address)) << (63 - address / 8 % 64);
   while (SP_RARELY(!bits)) {
     address &= ~(uintptr_t)(SP_BITMAP_SPAN - 1);
     if (address <= floor)
       return 0;
     address -= 8;
-    bits = *sp_bitmap_word(bitmap, address);
+    bits = SP_PEEK(sp_bitmap_word(bitmap, address));
   }
   return address - 8 * (uintptr_t)__builtin_clzll(bits);
 }

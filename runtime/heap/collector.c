@@ -1,11 +1,17 @@
 #include "runtime/heap/collector.h"
 
+#include "runtime/heap/container.h"
+#include "runtime/heap/crew.h"
+#include "runtime/heap/ephemerons.h"
+#include "runtime/heap/handles.h"
+#include "runtime/heap/mutator.h"
 #include "runtime/heap/pins.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/settings.h"
 #include "runtime/heap/stats.h"
 #include "runtime/heap/stress.h"
 #include "runtime/heap/trace.h"
+#include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 
 #include <errno.h>
@@ -17,10 +23,11 @@ enum { MANAGED_FRAME_COST = 64, FOREIGN_FRAME_COST = 2048, SLOT_COST = 8, PIN_CO
 /* The side tables index no more than this. */
 #define LARGEST_RESERVATION (1024 * SP_GB)
 
-bool sp_compressed_in_use;
+atomic_bool sp_compressed_in_use;
 
 static struct sp_roots roots;
 static sp_words pinned;
+static const char *limit_source;
 static unsigned long long unloads_seen;
 static bool interior; /* once true it stays so, as pointers outlive the code that made them */
 static bool barriers_intact; /* every store since the last collection had its barrier */
@@ -48,6 +55,24 @@ static void note_units(void) {
     sp_collector_allow_compressed();
 }
 
+/* In a container, the rest is left for side tables, stacks and the C library. */
+static size_t choose_limit(void) {
+  limit_source = "SP_HEAP_MAX";
+  if (sp_settings()->heap_max)
+    return sp_settings()->heap_max;
+  size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  size_t container = sp_container_limit("/proc/self/cgroup", "/sys/fs/cgroup") / 4 * 3;
+  limit_source = container < machine ? "the container's memory" : "the machine's memory";
+  return sp_min(container, machine);
+}
+
+static unsigned choose_workers(void) {
+  const struct sp_settings *settings = sp_settings();
+  if (settings->workers)
+    return (unsigned)settings->workers;
+  return settings->stress ? 1 : (unsigned)sp_min(sp_processor_count(), SP_MOST_WORKERS);
+}
+
 void sp_collector_init(void) {
   int program_errno = errno;
   const struct sp_settings *settings = sp_settings();
@@ -58,30 +83,40 @@ void sp_collector_init(void) {
                                      .tag = (units->in_any & SP_UNIT_EVEN_INTS) != 0,
                                      .shift = tagged ? 0 : SP_COMPRESSED_SHIFT};
 
-  size_t limit = settings->heap_max;
-  if (!limit)
-    limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  size_t limit = choose_limit();
   /* Spare address space makes room for large objects, which never move. */
   size_t size = sp_min(4 * sp_min(limit, LARGEST_RESERVATION) + SP_GB, LARGEST_RESERVATION);
   if (units->in_any & SP_UNIT_COMPRESSED || limit <= compressed_reach() / 4 * 3)
     size = sp_min(size, compressed_reach());
 
-  struct sp_layout layout = sp_reserve(size);
-  sp_old_init(&layout);
-  sp_nursery_init(&layout);
-  sp_remembered_init(&layout);
+  struct sp_reservation reservation = sp_reserve(size);
+  unsigned workers = choose_workers();
+  sp_old_init(&reservation, workers);
+  sp_crew_init(workers, settings->stress);
+  sp_nursery_init(&reservation);
+  sp_remembered_init(&reservation);
+  if (limit > sp_old.end - sp_old.start)
+    limit_source = "the address space that it can use";
+  sp_stats_init();
   sp_policy_init(sp_min(limit, sp_old.end - sp_old.start), settings->stress);
   note_units();
   errno = program_errno;
 }
 
-static void gather_roots(struct sp_context *caller, bool old_too) {
-  uintptr_t low = (old_too ? sp_old.start : sp_nursery.start) + SP_HEADER_SIZE;
-  size_t size = sp_nursery.end + SP_HEADER_SIZE - low;
-  sp_roots_begin(&roots, (struct sp_value_range){low, size},
-                 (struct sp_value_range){sp_compress(low), size >> sp_encoding.shift});
-  sp_roots_add_thread(&roots, caller);
-  sp_roots_add_globals(&roots);
+static struct sp_value_range values_from(uintptr_t start) {
+  return (struct sp_value_range){start + SP_HEADER_SIZE, sp_nursery.end - start};
+}
+
+static struct sp_value_range compress_range(struct sp_value_range full) {
+  return (struct sp_value_range){sp_compress(full.low), full.size >> sp_encoding.shift};
+}
+
+static void gather_roots(bool old_too) {
+  struct sp_value_range wanted = values_from(old_too ? sp_old.start : sp_nursery.start);
+  sp_roots_begin(&roots, wanted, compress_range(wanted));
+  roots.young_only = !old_too;
+  sp_roots_add_world(&roots);
+  sp_handles_add_roots(&roots, old_too);
   /* Foreign code writes to these without barriers. */
   for (size_t i = 0; i < roots.lent.count; i++)
     sp_remember_object((void *)roots.lent.items[i]);
@@ -93,16 +128,40 @@ static unsigned trace_mode(bool whole) {
          (sp_compressed_in_use ? SP_TRACE_COMPRESSED : 0);
 }
 
-static struct sp_outcome collect(struct sp_plan plan, struct sp_context *caller) {
-  gather_roots(caller, plan.whole || plan.check);
+/* Weak references are cleared before finalizers bring their objects back. */
+static void trace_weakly(bool whole) {
+  static sp_words finalizable;
+  sp_trace_ephemerons();
+  finalizable.count = 0;
+  sp_handles_find_finalizable(whole, &finalizable);
+  if (finalizable.count) {
+    sp_trace_slots(&finalizable);
+    sp_trace_ephemerons();
+  }
+}
+
+static void settle_roots(void) {
+  struct sp_value_range young = values_from(sp_nursery.start);
+  young.size = sp_nursery.survivors.count ? young.size : 0;
+  sp_roots_settle(&roots, young, compress_range(young));
+  sp_handles_age();
+}
+
+static struct sp_outcome collect(struct sp_plan plan) {
+  gather_roots(plan.whole || plan.check);
   if (plan.check)
     sp_check_heap(&roots, interior, barriers_intact);
   size_t allocated = sp_nursery.used, old_before = sp_old.used;
 
-  sp_pin(&pinned, &roots, plan.whole);
+  sp_pin_roots(&pinned, &roots, plan.whole);
   if (plan.whole)
     sp_old_begin_marking(plan.sparse, plan.evacuation_budget);
-  struct sp_trace_result traced = sp_trace(trace_mode(plan.whole), &roots, &pinned);
+  sp_stats_end_phase(SP_PHASE_ROOTS);
+  sp_trace_roots(trace_mode(plan.whole), &roots, &pinned);
+  sp_stats_end_phase(SP_PHASE_TRACE);
+  trace_weakly(plan.whole);
+  struct sp_trace_result traced = sp_trace_end();
+  sp_stats_end_phase(SP_PHASE_WEAK);
   sp_roots_fix_derived(&roots);
   if (sp_policy.stress)
     sp_poison(plan.whole);
@@ -114,49 +173,57 @@ static struct sp_outcome collect(struct sp_plan plan, struct sp_context *caller)
   sp_nursery_reset(&pinned, plan.quarantine);
   if (plan.whole)
     sp_old_end_marking(plan.quarantine ? plan.quarantine + 2 * sp_old.live : 0);
+  settle_roots();
+  sp_stats_end_phase(SP_PHASE_SWEEP);
   return (struct sp_outcome){
       .allocated = allocated,
       .promoted = traced.promoted,
-      .overhead = roots.managed_frames * MANAGED_FRAME_COST +
+      .overhead = (roots.managed_frames + roots.stacks) * MANAGED_FRAME_COST +
                   roots.foreign_frames * FOREIGN_FRAME_COST +
                   (roots.run_slots + traced.remembered) * SLOT_COST + pinned.count * PIN_COST,
+      .threads = sp_world.thread_count,
       .forced_whole = !barriers_intact,
   };
 }
 
 /* Marking is what measures fragmentation, so only a further pass can act on it. */
-static void compact(enum sp_cause cause, size_t request, struct sp_context *caller) {
+static void compact(enum sp_cause cause, size_t request) {
   struct sp_plan plan;
   for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 64 &&
                                  sp_policy_plan_compaction(cause, request, &plan);) {
     before = sp_old.spread + sp_old.used;
-    collect(plan, caller);
+    collect(plan);
   }
 }
 
-static _Noreturn void out_of_memory(size_t request) {
-  size_t chosen = sp_settings()->heap_max;
-  const char *source = chosen == sp_policy.limit ? "SP_HEAP_MAX"
-                       : sp_policy.limit == sp_old.end - sp_old.start
-                           ? "the address space that it can use"
-                           : "the machine's memory";
+void sp_collector_out_of_memory(size_t used, size_t request) {
   sp_fatal("out of memory: the heap is limited to %zu bytes by %s, with %zu in use and %zu more "
            "needed",
-           sp_policy.limit, source, sp_old.used, request ? request : SP_CHUNK);
+           sp_policy.limit, limit_source, used, request);
 }
 
-void sp_collector_run(enum sp_cause cause, size_t request, struct sp_context *caller) {
-  int program_errno = errno;
-  sp_stats_begin_pause();
+bool sp_collector_stop(struct sp_context *caller) {
+  uint64_t start = sp_stats_now();
+  if (!sp_stop_world(caller))
+    return false;
+  sp_stats_begin_pause(start);
+  return true;
+}
+
+bool sp_collector_run(enum sp_cause cause, size_t request) {
+  int program_errno = errno, cancellation;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  sp_retire_chunks();
+  sp_stats_end_phase(SP_PHASE_STOP);
   note_units();
   struct sp_plan plan = sp_policy_plan(cause, !barriers_intact);
-  struct sp_outcome outcome = collect(plan, caller);
-  if (plan.whole) {
-    compact(cause, request, caller);
-    if (!sp_policy_fits(request))
-      out_of_memory(request);
-  }
-  sp_policy_adapt(cause, request, plan.whole, outcome);
-  sp_stats_end_pause(plan.whole);
+  struct sp_outcome outcome = collect(plan);
+  if (plan.whole)
+    compact(cause, request);
+  bool fits = !plan.whole || sp_policy_fits(request);
+  sp_policy_adapt(cause, fits ? request : 0, plan.whole, outcome);
+  sp_stats_end_pause(plan.whole, roots.managed_frames + roots.foreign_frames);
+  pthread_setcancelstate(cancellation, NULL);
   errno = program_errno;
+  return fits;
 }

@@ -1,11 +1,16 @@
 /* The collector's entry points. Each saves its caller's registers where the stack walker can update
- * them, and calls a function of mutator.h. */
+ * them, and calls a function of mutator.h or handles.h. */
 #include "runtime/roots/entry.inc"
 
 SP_ENTRY sp_alloc, sp_enter_alloc
 SP_ENTRY sp_alloc_compressed, sp_enter_alloc_compressed
-SP_ENTRY sp_collect, sp_enter_collect
-SP_ENTRY sp_poll, sp_enter_poll
+SP_ENTRY sp_alloc_layout, sp_enter_alloc_layout
+SP_ENTRY sp_ephemeron_new, sp_enter_ephemeron_new
+SP_ENTRY sp_weak_new, sp_enter_weak_new, 1
+SP_ENTRY sp_collect, sp_enter_collect, 0
+SP_ENTRY sp_poll, sp_enter_poll, 0
+SP_ENTRY sp_run_finalizers, sp_enter_run_finalizers, 0
+SP_ENTRY sp_await_finalizers, sp_enter_await_finalizers, 0
 
 #if defined(__x86_64__)
 

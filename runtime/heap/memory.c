@@ -20,7 +20,7 @@ static struct sp_region make_space(uintptr_t aligned, size_t size) {
   return (struct sp_region){aligned - LEAD, aligned + size - 2 * LEAD};
 }
 
-struct sp_layout sp_reserve(size_t size) {
+struct sp_reservation sp_reserve(size_t size) {
   struct rlimit address_space;
   if (getrlimit(RLIMIT_AS, &address_space) == 0)
     size = sp_min(size, address_space.rlim_cur / 2); /* the rest is the program's */
@@ -33,7 +33,7 @@ struct sp_layout sp_reserve(size_t size) {
       continue;
     uintptr_t start = sp_round_up((uintptr_t)memory + LEAD, HUGE_PAGE);
     size_t young = sp_round_up(sp_min(size / 16, SP_GB), HUGE_PAGE);
-    return (struct sp_layout){
+    return (struct sp_reservation){
         .old = make_space(start, size - young),
         .young = make_space(start + size - young, young),
         .tables = {start + size, (uintptr_t)memory + total},
@@ -43,10 +43,10 @@ struct sp_layout sp_reserve(size_t size) {
            SMALLEST / SP_MB, strerror(errno));
 }
 
-void *sp_take_table(struct sp_layout *layout, size_t size) {
-  uintptr_t table = layout->tables.start;
-  layout->tables.start += sp_round_up(size + 1, 4 * SP_KB);
-  if (layout->tables.start > layout->tables.end)
+void *sp_take_table(struct sp_reservation *reservation, size_t size) {
+  uintptr_t table = reservation->tables.start;
+  reservation->tables.start += sp_round_up(size + 1, 4 * SP_KB);
+  if (reservation->tables.start > reservation->tables.end)
     sp_fatal("internal error: the heap's side tables outgrew their reservation");
   return (void *)table;
 }

@@ -18,15 +18,16 @@ struct sp_region {
   uintptr_t start, end;
 };
 
-struct sp_layout {
+struct sp_reservation {
   struct sp_region old, young, tables;
 };
 
 /* The spaces and gaps take `size` bytes, or less if the system will not grant that. */
-struct sp_layout sp_reserve(size_t size);
+struct sp_reservation sp_reserve(size_t size);
 
-/* Takes a zeroed table from the layout. All tables together may take an eighth of the spaces. */
-void *sp_take_table(struct sp_layout *layout, size_t size);
+/* Takes a zeroed table from the reservation. All tables together may take an eighth of the spaces.
+ */
+void *sp_take_table(struct sp_reservation *reservation, size_t size);
 
 /* Gives the whole pages in the range back to the system. They read as zero afterwards. */
 void sp_release(uintptr_t start, uintptr_t end);

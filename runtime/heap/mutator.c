@@ -1,152 +1,271 @@
+/* A thread takes a *span* of the nursery under the heap's lock, and zeroes one chunk of it at a
+ * time. Nothing passes a safepoint while it holds the lock, so a collection needs none. */
 #include "runtime/heap/mutator.h"
 
 #include "runtime/heap/collector.h"
-#include "runtime/heap/policy.h"
+#include "runtime/heap/handles.h"
+#include "runtime/heap/layouts.h"
 #include "runtime/heap/references.h"
 #include "runtime/heap/stats.h"
 #include "runtime/support/fatal.h"
+#include "runtime/support/public.h"
 
-#include <stdatomic.h>
-
-/* From this size, an object that does not fit the current chunk gets a region of its own. */
-enum { OWN_REGION = SP_CHUNK / 16 };
+enum {
+  OWN_REGION = SP_CHUNK / 16, /* from this size, an object does not replace the current chunk */
+  LONGEST_SPAN = 16 * SP_CHUNK,
+};
 /* No heap is this large, and sizes below it cannot overflow. */
 #define ABSURD_SIZE ((size_t)1 << 44)
 
-_Thread_local struct sp_mutator sp_mutator __attribute__((tls_model("initial-exec")));
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool (*_Atomic out_of_memory_hook)(size_t needed);
+static SP_THREAD_LOCAL bool in_hook;
 
-static void attach(void) {
-  static atomic_flag taken = ATOMIC_FLAG_INIT;
-  if (sp_mutator.young_start)
-    return;
-  if (atomic_flag_test_and_set(&taken))
-    sp_fatal("a second thread used the heap; the built-in collector supports one thread");
+static void lock_heap(void) {
+  pthread_mutex_lock(&lock);
+  sp_handles_lock();
+}
+
+static void unlock_heap(void) {
+  sp_handles_unlock();
+  pthread_mutex_unlock(&lock);
+}
+
+static void retire(struct sp_mutator *mutator) {
+  sp_nursery_zero(mutator->span_start, mutator->span_end);
+  mutator->cursor = mutator->chunk_limit = 0;
+  mutator->span_start = mutator->span_end = mutator->span_total = 0;
+}
+
+void sp_retire_chunks(void) {
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    retire(thread->mutator);
+}
+
+static void set_up_heap(void) {
   sp_collector_init();
+  pthread_atfork(lock_heap, unlock_heap, unlock_heap);
+}
+
+void sp_collector_attach(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up_heap);
   sp_mutator.heap_base = sp_old.start;
   sp_mutator.young_start = sp_nursery.start;
   sp_mutator.young_start_compressed = sp_compress(sp_nursery.start);
 }
 
-static void collect(enum sp_cause cause, size_t request, struct sp_context *caller) {
-  sp_mutator.cursor = sp_mutator.limit = 0;
-  sp_collector_run(cause, request, caller);
+void sp_collector_detach(struct sp_mutator *mutator) {
+  retire(mutator);
 }
 
-static uintptr_t allocate_large(size_t size, struct sp_context *caller) {
-  uintptr_t object = sp_policy_admit_large(size) ? sp_old_allocate_large(size) : 0;
-  if (!object) {
-    collect(SP_CAUSE_LARGE, size, caller);
-    object = sp_old_allocate_large(size);
-  }
-  if (!object)
-    sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
-  sp_stats.allocated += size;
+void sp_on_out_of_memory(bool (*hook)(size_t needed)) {
+  out_of_memory_hook = hook;
+  in_hook = false;
+}
+
+static void *run_hook(void *needed) {
+  bool (*hook)(size_t) = out_of_memory_hook;
+  in_hook = true;
+  bool again = hook && hook(*(size_t *)needed);
+  in_hook = false;
+  return again ? needed : NULL;
+}
+
+static bool hook_makes_room(size_t needed, struct sp_context *caller) {
+  return !in_hook && sp_bridge(run_hook, &needed, caller);
+}
+
+static uintptr_t take_large(uintptr_t header, size_t size, size_t refs, bool admitted) {
+  pthread_mutex_lock(&lock);
+  uintptr_t object =
+      admitted || sp_policy_admit_large(size) ? sp_old_allocate_large(header, size, refs) : 0;
+  sp_stats.allocated += object ? size : 0;
+  pthread_mutex_unlock(&lock);
   return object;
+}
+
+static bool take_span(size_t least) {
+  size_t most = sp_policy.stress ? least : sp_min(sp_mutator.span_total + SP_CHUNK, LONGEST_SPAN);
+  pthread_mutex_lock(&lock);
+  struct sp_region span = sp_nursery_take(least, most);
+  pthread_mutex_unlock(&lock);
+  if (!span.start)
+    return false;
+  sp_nursery_zero(sp_mutator.span_start, sp_mutator.span_end);
+  sp_mutator.span_start = span.start;
+  sp_mutator.span_end = span.end;
+  sp_mutator.span_total += span.end - span.start;
+  return true;
 }
 
 /* Under stress there is never a current chunk, so that every allocation comes here. */
-static uintptr_t allocate_small(size_t size, struct sp_context *caller) {
+static uintptr_t take_small(uintptr_t header, size_t size) {
+  if (sp_mutator.cursor - (intptr_t)size >= sp_mutator.chunk_limit) {
+    sp_mutator.cursor -= (intptr_t)size;
+    *sp_word(sp_mutator.cursor - SP_HEADER_SIZE) = header | size;
+    return sp_mutator.cursor - SP_HEADER_SIZE;
+  }
+  if (sp_mutator.span_end - sp_mutator.span_start < size && !take_span(size))
+    return 0;
   bool exact = size >= OWN_REGION || sp_policy.stress;
-  struct sp_region region = {0};
-  if (sp_nursery.used + size <= sp_nursery.budget)
-    region = sp_nursery_take(size, exact);
-  if (!region.start) {
-    collect(SP_CAUSE_NURSERY, 0, caller);
-    region = sp_nursery_take(size, exact);
-  }
-  if (!region.start)
-    sp_fatal("out of memory: objects that foreign code has pinned fill the young generation");
-  uintptr_t object = region.end - size;
+  uintptr_t start = sp_mutator.span_start, end = start + size;
   if (!exact) {
-    sp_mutator.cursor = (intptr_t)(object + SP_HEADER_SIZE);
-    sp_mutator.limit = (intptr_t)(region.start + SP_HEADER_SIZE);
+    end = sp_min(sp_round_up(end, SP_CHUNK), sp_mutator.span_end);
+    sp_mutator.cursor = (intptr_t)(end - size + SP_HEADER_SIZE);
+    sp_mutator.chunk_limit = (intptr_t)(start + SP_HEADER_SIZE);
+    sp_publish_limit();
   }
-  return object;
+  sp_mutator.span_start = end;
+  sp_nursery_zero(start, end);
+  *sp_word(end - size) = header | size;
+  return end - size;
 }
 
-/* `header` lacks the size. */
-static uintptr_t allocate_slowly(uintptr_t header, size_t size, struct sp_context *caller) {
-  static size_t since_stress;
-  attach();
-  if (header & SP_HEADER_COMPRESSED)
-    sp_collector_allow_compressed();
-  if (sp_policy.stress && ++since_stress == sp_policy.stress) {
-    since_stress = 0;
-    collect(SP_CAUSE_STRESS, 0, caller);
-  }
+/* A thread allocates before it resumes the world, so that others cannot take the room first. */
+static uintptr_t collect_and_take(uintptr_t header, size_t size, size_t refs,
+                                  struct sp_context *caller) {
   bool large = size > SP_LARGEST_SMALL;
-  uintptr_t object = large ? allocate_large(size, caller) : allocate_small(size, caller);
-  *sp_word(object) = large ? header : header | size;
+  if (!sp_collector_stop(caller))
+    return 0;
+  bool fits = sp_collector_run(large ? SP_CAUSE_LARGE : SP_CAUSE_NURSERY, large ? size : 0);
+  uintptr_t object = !fits   ? 0
+                     : large ? take_large(header, size, refs, true)
+                             : take_small(header, size);
+  size_t used = sp_old.used;
+  sp_resume_world();
+  if (object || hook_makes_room(size, caller))
+    return object;
+  if (!fits)
+    sp_collector_out_of_memory(used, size);
+  if (large)
+    sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
+  sp_fatal("out of memory: pinned objects fill the young generation");
+}
+
+static void collect(enum sp_cause cause, struct sp_context *caller) {
+  while (!sp_collector_stop(caller))
+    ;
+  sp_collector_run(cause, 0);
+  sp_resume_world();
+}
+
+/* `header` lacks the size. `refs` matters only for the shape SP_SHAPE_LONG. */
+static uintptr_t allocate_slowly(uintptr_t header, size_t size, size_t refs,
+                                 struct sp_context *caller) {
+  static atomic_size_t allocations;
+  sp_yield(caller);
+  if (header & SP_HEADER_COMPRESSED && !sp_compressed_in_use)
+    sp_collector_allow_compressed();
+  if (sp_policy.stress && ++allocations % sp_policy.stress == 0)
+    collect(SP_CAUSE_STRESS, caller);
+  uintptr_t object = 0;
+  while (!object) {
+    object =
+        size > SP_LARGEST_SMALL ? take_large(header, size, refs, false) : take_small(header, size);
+    if (!object)
+      object = collect_and_take(header, size, refs, caller);
+  }
   return object + SP_HEADER_SIZE;
 }
 
-SP_INLINE uintptr_t allocate(size_t refs, size_t bytes, uintptr_t flags,
+SP_INLINE uintptr_t allocate(uintptr_t header, size_t size, size_t refs,
                              struct sp_context *caller) {
-  if (SP_RARELY((refs | bytes) >= ABSURD_SIZE))
-    sp_fatal("out of memory: an object of %zu references and %zu bytes is larger than any heap",
-             refs, bytes);
-  uintptr_t header = SP_HEADER_MARK | flags | refs << SP_HEADER_REFS_SHIFT;
-  size_t size =
-      SP_HEADER_SIZE + sp_round_up(refs * sp_reference_width(flags), 8) + sp_round_up(bytes, 8);
   intptr_t address = sp_mutator.cursor - (intptr_t)size;
-  if (SP_RARELY(address < sp_mutator.limit || (flags && !sp_compressed_in_use)))
-    return allocate_slowly(header, size, caller);
+  if (SP_RARELY(address < SP_PEEK(&sp_mutator.limit) ||
+                (header & SP_HEADER_COMPRESSED && !sp_compressed_in_use)))
+    return allocate_slowly(header, size, refs, caller);
   sp_mutator.cursor = address;
   sp_word(address)[-1] = header | size;
   return address;
 }
 
+static _Noreturn void refuse(size_t count, const char *unit, size_t bytes,
+                             struct sp_context *caller) {
+  sp_yield(caller);
+  hook_makes_room(SIZE_MAX, caller);
+  sp_fatal("out of memory: an object of %zu %s and %zu bytes is larger than any heap", count, unit,
+           bytes);
+}
+
+SP_INLINE uintptr_t allocate_plain(size_t refs, size_t bytes, uintptr_t flags,
+                                   struct sp_context *caller) {
+  if (SP_RARELY((refs | bytes) >= ABSURD_SIZE))
+    refuse(refs, "references", bytes, caller);
+  size_t size =
+      SP_HEADER_SIZE + sp_round_up(refs * sp_reference_width(flags), 8) + sp_round_up(bytes, 8);
+  return allocate(SP_HEADER_MARK | flags | sp_min(refs, SP_SHAPE_LONG) << SP_HEADER_REFS_SHIFT,
+                  size, refs, caller);
+}
+
 uintptr_t sp_enter_alloc(size_t refs, size_t bytes, struct sp_context *caller) {
-  uintptr_t address = allocate(refs, bytes, 0, caller);
+  uintptr_t address = allocate_plain(refs, bytes, 0, caller);
   return address + sp_encoding.tag;
 }
 
 uintptr_t sp_enter_alloc_compressed(size_t refs, size_t bytes, struct sp_context *caller) {
-  uintptr_t address = allocate(refs, bytes, SP_HEADER_COMPRESSED, caller);
+  uintptr_t address = allocate_plain(refs, bytes, SP_HEADER_COMPRESSED, caller);
   return address + sp_encoding.tag;
 }
 
-void sp_enter_collect(size_t unused, size_t unused_too, struct sp_context *caller) {
-  (void)unused;
-  (void)unused_too;
-  attach();
-  collect(SP_CAUSE_REQUEST, 0, caller);
+uintptr_t sp_enter_alloc_layout(uint32_t id, size_t elements, struct sp_context *caller) {
+  const struct sp_known_layout *layout = id < SP_SHAPE_END ? sp_layouts[id] : NULL;
+  size_t bytes;
+  if (!layout)
+    sp_fatal("sp_alloc_layout: %u did not come from sp_define_layout", id);
+  if (SP_RARELY(__builtin_mul_overflow(elements, layout->element_size, &bytes) ||
+                bytes >= ABSURD_SIZE))
+    refuse(elements, "elements", layout->size, caller);
+  uintptr_t address =
+      allocate(layout->header, SP_HEADER_SIZE + sp_round_up(layout->size + bytes, 8), 0, caller);
+  return address + sp_encoding.tag;
+}
+
+uintptr_t sp_enter_ephemeron_new(uintptr_t key, uintptr_t value, struct sp_context *caller) {
+  uintptr_t header = SP_HEADER_MARK | SP_SHAPE_EPHEMERON << SP_HEADER_REFS_SHIFT;
+  uintptr_t fields[] = {key, value};
+  size_t size = SP_HEADER_SIZE + sizeof fields;
+  bool may_collect = sp_mutator.cursor - (intptr_t)size < SP_PEEK(&sp_mutator.limit);
+  struct sp_handle *held = may_collect ? sp_add_roots(fields, 2) : NULL;
+  uintptr_t address = may_collect ? allocate_slowly(header, size, 0, caller)
+                                  : take_small(header, size) + SP_HEADER_SIZE;
+  sp_handle_free(held);
+  memcpy((void *)address, fields, sizeof fields);
+  return address + sp_encoding.tag;
+}
+
+uintptr_t sp_enter_weak_new(uintptr_t key, struct sp_context *caller) {
+  return sp_enter_ephemeron_new(key, 0, caller);
+}
+
+void sp_enter_collect(struct sp_context *caller) {
+  sp_ensure_running();
+  collect(SP_CAUSE_REQUEST, caller);
+}
+
+/* If no thread is waiting, the program asked for a collection here by setting the flag. */
+void sp_enter_poll(struct sp_context *caller) {
+  if (!sp_yield(caller) && SP_PEEK(&sp_mutator.poll))
+    collect(sp_policy.stress ? SP_CAUSE_STRESS : SP_CAUSE_NURSERY, caller);
 }
 
 uintptr_t sp_enter_slow_alloc(uintptr_t header, struct sp_context *caller) {
-  return allocate_slowly(header & ~(uintptr_t)SP_HEADER_SIZE_MASK, header & SP_HEADER_SIZE_MASK,
+  return allocate_slowly(header & ~(uintptr_t)SP_HEADER_SIZE_MASK, header & SP_HEADER_SIZE_MASK, 0,
                          caller);
 }
 
 uintptr_t sp_enter_slow_alloc_sized(uintptr_t unused, struct sp_context *caller) {
   (void)unused;
-  return allocate(sp_mutator.request_refs, sp_mutator.request_bytes, 0, caller);
+  return allocate_plain(sp_mutator.request_refs, sp_mutator.request_bytes, 0, caller);
 }
 
 uintptr_t sp_enter_slow_alloc_compressed(uintptr_t unused, struct sp_context *caller) {
   (void)unused;
-  return allocate(sp_mutator.request_refs, sp_mutator.request_bytes, SP_HEADER_COMPRESSED, caller);
+  return allocate_plain(sp_mutator.request_refs, sp_mutator.request_bytes, SP_HEADER_COMPRESSED,
+                        caller);
 }
 
-/* With one thread, the only reason to stop at a poll is that the program asked for a collection
- * there by setting the flag. */
 uintptr_t sp_enter_slow_poll(uintptr_t scratch, struct sp_context *caller) {
-  sp_mutator.poll = 0;
-  attach();
-  collect(sp_policy.stress ? SP_CAUSE_STRESS : SP_CAUSE_NURSERY, 0, caller);
+  sp_enter_poll(caller);
   return scratch;
-}
-
-void sp_enter_poll(size_t unused, size_t unused_too, struct sp_context *caller) {
-  (void)unused_too;
-  sp_enter_slow_poll(unused, caller);
-}
-
-void *sp_blocking(void *(*function)(void *), void *argument) {
-  return function(argument);
-}
-
-int sp_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
-                      void *argument) {
-  return pthread_create(thread, attributes, start, argument);
 }

@@ -1,26 +1,19 @@
-/* The program's side of the heap: each thread's state, and what the stubs of entries.S call. */
+/* The program's side of the heap: allocation, and what the stubs of entries.S call. */
 #ifndef SP_RUNTIME_HEAP_MUTATOR_H
 #define SP_RUNTIME_HEAP_MUTATOR_H
 
-#include "abi/fast_path.h"
-#include "runtime/roots/target.h"
+#include "runtime/roots/threads.h"
 
-#include <pthread.h>
-#include <stddef.h>
-
-extern _Thread_local struct sp_mutator sp_mutator
-    __attribute__((visibility("default"), tls_model("initial-exec")));
+/* With the world stopped: takes every thread's young memory away, and leaves it parsable. */
+void sp_retire_chunks(void);
 
 uintptr_t sp_enter_alloc(size_t refs, size_t bytes, struct sp_context *caller);
 uintptr_t sp_enter_alloc_compressed(size_t refs, size_t bytes, struct sp_context *caller);
-void sp_enter_collect(size_t unused, size_t unused_too, struct sp_context *caller);
-void sp_enter_poll(size_t unused, size_t unused_too, struct sp_context *caller);
-
-__attribute__((visibility("default"))) void *sp_blocking(void *(*function)(void *), void *argument);
-__attribute__((visibility("default"))) int sp_pthread_create(pthread_t *thread,
-                                                             const pthread_attr_t *attributes,
-                                                             void *(*start)(void *),
-                                                             void *argument);
+uintptr_t sp_enter_alloc_layout(uint32_t id, size_t elements, struct sp_context *caller);
+uintptr_t sp_enter_ephemeron_new(uintptr_t key, uintptr_t value, struct sp_context *caller);
+uintptr_t sp_enter_weak_new(uintptr_t key, struct sp_context *caller);
+void sp_enter_collect(struct sp_context *caller);
+void sp_enter_poll(struct sp_context *caller);
 
 uintptr_t sp_enter_slow_alloc(uintptr_t header, struct sp_context *caller);
 uintptr_t sp_enter_slow_alloc_sized(uintptr_t unused, struct sp_context *caller);

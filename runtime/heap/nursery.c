@@ -2,47 +2,55 @@
 
 struct sp_nursery sp_nursery;
 
-void sp_nursery_init(struct sp_layout *layout) {
-  uintptr_t start = layout->young.start;
-  size_t size = layout->young.end - start;
+void sp_nursery_init(struct sp_reservation *reservation) {
+  uintptr_t start = reservation->young.start;
+  size_t size = reservation->young.end - start;
   sp_nursery = (struct sp_nursery){
       .start = start,
-      .end = layout->young.end,
+      .end = reservation->young.end,
       .floor = start,
       .frontier = start,
       .touched = start,
-      .chunks = sp_take_table(layout, size / SP_CHUNK * sizeof(struct sp_chunk)),
-      .starts = sp_bitmap_at(sp_take_table(layout, size / 64), start),
+      .chunks = sp_take_table(reservation, size / SP_CHUNK * sizeof(struct sp_chunk)),
+      .starts = sp_bitmap_at(sp_take_table(reservation, size / 64), start),
       .indexed = {UINTPTR_MAX, 0},
   };
 }
 
-/* Zeroes from the frontier to `zero_end`, and moves the frontier to `end`. */
-static struct sp_region advance(uintptr_t zero_end, uintptr_t end) {
-  struct sp_region region = {sp_nursery.frontier, end};
-  size_t offset = region.start - sp_nursery.start;
+static void note_boundary(uintptr_t start, uintptr_t end) {
+  size_t offset = start - sp_nursery.start;
   for (size_t at = sp_round_up(offset, SP_CHUNK); at < end - sp_nursery.start; at += SP_CHUNK)
     sp_nursery.chunks[at / SP_CHUNK].boundary = (uint32_t)offset;
-  sp_nursery.frontier = end;
-  memset((void *)region.start, 0, zero_end - region.start);
-  return region;
 }
 
-struct sp_region sp_nursery_take(size_t size, bool exact) {
+void sp_nursery_zero(uintptr_t start, uintptr_t end) {
+  if (start == end)
+    return;
+  note_boundary(start, end);
+  memset((void *)start, 0, end - start);
+}
+
+struct sp_region sp_nursery_take(size_t least, size_t most) {
+  if (sp_nursery.used + least > sp_nursery.budget)
+    return (struct sp_region){0};
+  most = sp_min(most, sp_nursery.budget - sp_nursery.used);
   for (;; sp_nursery.next_survivor++) {
     bool blocked = sp_nursery.next_survivor < sp_nursery.survivors.count;
     uintptr_t bound =
         blocked ? sp_nursery.survivors.items[sp_nursery.next_survivor] : sp_nursery.end;
-    uintptr_t end = sp_nursery.frontier + size;
+    uintptr_t start = sp_nursery.frontier, end = start + least;
     if (end <= bound) {
-      if (!exact)
-        end = sp_min(sp_round_up(end, SP_CHUNK), bound);
-      sp_nursery.used += end - sp_nursery.frontier;
-      return advance(end, end);
+      if (most > least)
+        end = sp_min(sp_round_up(start + most, SP_CHUNK), bound);
+      sp_nursery.used += end - start;
+      sp_nursery.frontier = end;
+      return (struct sp_region){start, end};
     }
     if (!blocked)
       return (struct sp_region){0};
-    advance(bound, bound + sp_object_size(bound));
+    sp_nursery_zero(start, bound);
+    sp_nursery.frontier = bound + sp_object_size(bound);
+    note_boundary(bound, sp_nursery.frontier);
   }
 }
 

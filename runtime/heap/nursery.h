@@ -1,4 +1,4 @@
-/* The young generation: zeroed regions, handed out in address order until the budget is spent.
+/* The young generation: regions, handed out in address order until the budget is spent.
  *
  * From `floor` to `frontier` the memory can be parsed upwards: it holds only whole objects and zero
  * words. Outside that range the only objects are the `survivors`, which were pinned in the last
@@ -31,11 +31,14 @@ struct sp_nursery {
 };
 extern struct sp_nursery sp_nursery __attribute__((visibility("hidden")));
 
-void sp_nursery_init(struct sp_layout *layout);
+void sp_nursery_init(struct sp_reservation *reservation);
 
-/* A zeroed region of at least `size` bytes, rounded up to a chunk unless `exact`. It is empty if
- * survivors leave no room. The budget is the caller's concern. */
-struct sp_region sp_nursery_take(size_t size, bool exact);
+/* A region of at least `least` bytes, and about `most` if that is more. It is empty if the budget
+ * or the survivors leave no room. It must be zeroed before the next collection. */
+struct sp_region sp_nursery_take(size_t least, size_t most);
+
+/* Zeroes the next part of such a region. No object crosses either end. */
+void sp_nursery_zero(uintptr_t start, uintptr_t end);
 
 void sp_nursery_index(size_t chunk);
 

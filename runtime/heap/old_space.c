@@ -2,20 +2,25 @@
 
 #include "runtime/support/fatal.h"
 
+#include <pthread.h>
+
 enum { BLOCK_LINES = SP_BLOCK / SP_LINE };
 
 struct sp_old_space sp_old;
 
-void sp_old_init(struct sp_layout *layout) {
-  uintptr_t start = layout->old.start;
-  size_t size = layout->old.end - start;
+void sp_old_init(struct sp_reservation *reservation, unsigned fillers) {
+  uintptr_t start = reservation->old.start;
+  size_t size = reservation->old.end - start;
   sp_old.start = sp_old.top = start;
-  sp_old.end = layout->old.end;
-  sp_old.blocks = sp_take_table(layout, size / SP_BLOCK * sizeof(struct sp_block));
-  sp_old.starts = sp_bitmap_at(sp_take_table(layout, size / 64), start);
-  sp_old.marks = sp_bitmap_at(sp_take_table(layout, size / 64), start);
-  sp_old.lines = sp_take_table(layout, size / SP_LINE);
-  sp_old.marked_lines = sp_take_table(layout, size / SP_LINE);
+  sp_old.end = reservation->old.end;
+  sp_old.blocks = sp_take_table(reservation, size / SP_BLOCK * sizeof(struct sp_block));
+  sp_old.starts = sp_bitmap_at(sp_take_table(reservation, size / 64), start);
+  sp_old.marks = sp_bitmap_at(sp_take_table(reservation, size / 64), start);
+  sp_old.lines = sp_take_table(reservation, size / SP_LINE);
+  sp_old.marked_lines = sp_take_table(reservation, size / SP_LINE);
+  sp_old.filler_count = fillers;
+  for (unsigned i = 0; i < fillers; i++)
+    sp_old.fillers[i].live = sp_take_table(reservation, size / SP_BLOCK * sizeof(uint32_t));
 }
 
 static size_t line_of(uintptr_t address) {
@@ -53,33 +58,31 @@ static uintptr_t end_in_block(uintptr_t at, uintptr_t end) {
   return sp_min(sp_round_up(at + 1, SP_BLOCK), end);
 }
 
-static void count_as_live(uintptr_t start, uintptr_t end) {
-  for (uintptr_t at = start; at < end; at = end_in_block(at, end))
-    sp_block_of(at)->live += (uint32_t)(end_in_block(at, end) - at);
-}
-
 static bool marking;
 
 static void claim(struct sp_region hole) {
   memset(sp_old.lines + line_of(hole.start), 1, (hole.end - hole.start) / SP_LINE);
-  for (uintptr_t at = hole.start; at < hole.end; at = end_in_block(at, hole.end))
+  for (uintptr_t at = hole.start; at < hole.end; at = end_in_block(at, hole.end)) {
     sp_block_of(at)->dirty = true;
-  if (!marking)
-    count_as_live(hole.start, hole.end);
+    sp_block_of(at)->live += marking ? 0 : (uint32_t)(end_in_block(at, hole.end) - at);
+  }
   sp_old.used += hole.end - hole.start;
   sp_old.top = sp_max(sp_old.top, sp_round_up(hole.end, SP_BLOCK));
 }
 
-uintptr_t sp_old_place(size_t size) {
-  struct sp_region *region = size <= SP_LINE ? &sp_old.hole : &sp_old.overflow;
+uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  struct sp_region *region = size <= SP_LINE ? &filler->hole : &filler->overflow;
   if (region->end - region->start < size) {
     /* An object longer than a sixteenth of the usual region would waste too much of one. */
     size_t most = size <= SP_BLOCK / 32 ? SP_BLOCK / 2 : 0;
+    pthread_mutex_lock(&lock);
     struct sp_region hole = find_hole(size, most);
     if (!hole.start)
       sp_fatal("out of memory: the heap has filled its %zu MB of address space",
                (sp_old.end - sp_old.start) / SP_MB);
     claim(hole);
+    pthread_mutex_unlock(&lock);
     if (!most)
       return hole.start;
     *region = hole;
@@ -88,8 +91,8 @@ uintptr_t sp_old_place(size_t size) {
   return region->start - size;
 }
 
-uintptr_t sp_old_allocate_large(size_t size) {
-  struct sp_region hole = find_hole(sizeof size + size, 0);
+uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs) {
+  struct sp_region hole = find_hole(SP_LARGE_PREFIX + size, 0);
   if (!hole.start)
     return 0;
   for (uintptr_t at = hole.start; at < hole.end; at = end_in_block(at, hole.end)) {
@@ -97,17 +100,22 @@ uintptr_t sp_old_allocate_large(size_t size) {
     if (block->dirty)
       memset((void *)at, 0, end_in_block(at, hole.end) - at);
     if (at != hole.start)
-      block->cover = (uint32_t)line_of(hole.start);
+      SP_POKE(&block->cover, (uint32_t)line_of(hole.start));
   }
   claim(hole);
-  *sp_word(hole.start) = size;
-  sp_bitmap_set(sp_old.starts, hole.start + sizeof size);
-  return hole.start + sizeof size;
+  uintptr_t object = hole.start + SP_LARGE_PREFIX;
+  sp_word(object)[-2] = refs;
+  sp_word(object)[-1] = size;
+  sp_word(object)[0] = header;
+  sp_bitmap_claim(sp_old.starts, object);
+  return object;
 }
 
+/* Another thread may be making a large object where a stale `cover` points. */
 uintptr_t sp_old_object_before(uintptr_t word) {
-  uintptr_t large = line_address(sp_block_of(word)->cover) + sizeof(size_t);
-  if (sp_bitmap_has(sp_old.starts, large) && word - large < sp_object_size(large))
+  uintptr_t large = line_address(SP_PEEK(&sp_block_of(word)->cover)) + SP_LARGE_PREFIX;
+  uint32_t starts = __atomic_load_n(sp_bitmap_half(sp_old.starts, large), __ATOMIC_ACQUIRE);
+  if (starts & sp_bitmap_bit(large) && word - large < sp_object_size(large))
     return large;
   return sp_bitmap_last(sp_old.starts, word, sp_max(sp_old.start, word - SP_BLOCK));
 }
@@ -124,9 +132,14 @@ static size_t bytes_in_use(size_t block) {
   return (size_t)count * SP_LINE;
 }
 
+static void drop_holes(void) {
+  for (unsigned i = 0; i < sp_old.filler_count; i++)
+    sp_old.fillers[i].hole = sp_old.fillers[i].overflow = (struct sp_region){0};
+}
+
 void sp_old_begin_marking(size_t sparse, size_t budget) {
   marking = true;
-  sp_old.hole = sp_old.overflow = (struct sp_region){0};
+  drop_holes();
   /* From the top down, as holes are filled from the bottom up. */
   for (size_t i = block_count(); i--;) {
     struct sp_block *block = &sp_old.blocks[i];
@@ -139,15 +152,19 @@ void sp_old_begin_marking(size_t sparse, size_t budget) {
   }
 }
 
-void sp_old_mark_long(uintptr_t object, size_t size) {
-  size_t first = line_of(object);
-  memset(sp_old.marked_lines + first, 1, line_of(object + size - 1) - first + 1);
-  count_as_live(object, object + size);
+/* The first and last lines may be shared with objects that other threads mark. */
+void sp_old_mark_long(struct sp_old_filler *filler, uintptr_t object, size_t size) {
+  size_t first = line_of(object), last = line_of(object + size - 1);
+  SP_POKE(&sp_old.marked_lines[first], 1);
+  memset(sp_old.marked_lines + first + 1, 1, last - first - 1);
+  SP_POKE(&sp_old.marked_lines[last], 1);
+  for (uintptr_t at = object, end = object + size; at < end; at = end_in_block(at, end))
+    filler->live[(at - sp_old.start) / SP_BLOCK] += (uint32_t)(end_in_block(at, end) - at);
 }
 
 void sp_old_end_marking(size_t quarantine) {
   marking = false;
-  sp_old.hole = sp_old.overflow = (struct sp_region){0};
+  drop_holes();
   for (size_t i = 0; i < SP_HOLE_CLASSES; i++)
     if (sp_old.rovers[i] * SP_LINE >= quarantine)
       sp_old.rovers[i] = 0;
@@ -166,6 +183,10 @@ void sp_old_end_marking(size_t quarantine) {
     struct sp_block *block = &sp_old.blocks[i];
     size_t used = block->dirty ? bytes_in_use(i) : 0;
     block->evacuate = false;
+    for (unsigned k = 0; used && k < sp_old.filler_count; k++) {
+      block->live += sp_old.fillers[k].live[i];
+      sp_old.fillers[k].live[i] = 0;
+    }
     sp_old.used += used;
     sp_old.live += block->live;
     sp_old.spread += used ? SP_BLOCK : 0;

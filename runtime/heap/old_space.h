@@ -10,13 +10,20 @@
 #include "runtime/heap/memory.h"
 
 /* A block is a whole number of pages on every target. */
-enum { SP_LINE = 256, SP_BLOCK = 64 * 1024, SP_HOLE_CLASSES = 40 };
+enum { SP_LINE = 256, SP_BLOCK = 64 * 1024, SP_HOLE_CLASSES = 40, SP_MOST_WORKERS = 8 };
 
 struct sp_block {
   uint32_t live;  /* bytes marked here in the last whole-heap collection, and taken since */
   uint32_t cover; /* the first line of a large object that reached in here; it may have died */
   bool evacuate;  /* during marking: objects that start here are moved out */
   bool dirty;     /* false if the block is all zero and takes no memory */
+};
+
+/* What each thread that traces has to itself. */
+struct sp_old_filler {
+  _Alignas(128) struct sp_region hole; /* where survivors go */
+  struct sp_region overflow; /* where those of several lines go when `hole` is too short */
+  uint32_t *live;            /* the bytes that it has marked in each block */
 };
 
 struct sp_old_space {
@@ -34,8 +41,8 @@ struct sp_old_space {
   struct sp_bitmap marks;
   uint8_t *marked_lines;
 
-  struct sp_region hole;          /* where survivors go */
-  struct sp_region overflow;      /* where those of several lines go when `hole` is too short */
+  struct sp_old_filler fillers[SP_MOST_WORKERS];
+  unsigned filler_count;
   size_t rovers[SP_HOLE_CLASSES]; /* the line at which the search for 2^i lines goes on */
 };
 extern struct sp_old_space sp_old __attribute__((visibility("hidden")));
@@ -44,13 +51,13 @@ SP_INLINE struct sp_block *sp_block_of(uintptr_t address) {
   return &sp_old.blocks[(address - sp_old.start) / SP_BLOCK];
 }
 
-void sp_old_init(struct sp_layout *layout);
+void sp_old_init(struct sp_reservation *reservation, unsigned fillers);
 
 /* Room for a survivor that does not fit `hole`. Running out of address space is fatal. */
-uintptr_t sp_old_place(size_t size);
+uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size);
 
-/* A zeroed large object that lacks only its header, or 0 if no hole is long enough. */
-uintptr_t sp_old_allocate_large(size_t size);
+/* A zeroed large object with this header and prefix, or 0 if no hole is long enough. */
+uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 
 /* The last object that starts at or before this word, or 0 if none can reach it. */
 uintptr_t sp_old_object_before(uintptr_t word);
@@ -60,7 +67,7 @@ uintptr_t sp_old_object_before(uintptr_t word);
 void sp_old_begin_marking(size_t sparse, size_t budget);
 
 /* Marks the lines of an object that covers more than two. */
-void sp_old_mark_long(uintptr_t object, size_t size);
+void sp_old_mark_long(struct sp_old_filler *filler, uintptr_t object, size_t size);
 
 /* Frees what was not marked. Allocation starts over from the lowest hole, unless it has come less
  * than `quarantine` bytes so far. */

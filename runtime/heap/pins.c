@@ -1,5 +1,6 @@
 #include "runtime/heap/pins.h"
 
+#include "runtime/heap/layouts.h"
 #include "runtime/heap/references.h"
 
 enum { PIN_FLIP = SP_HEADER_MARK | SP_HEADER_PINNED };
@@ -17,19 +18,26 @@ static void pin_value(sp_words *pinned, uintptr_t value, bool whole) {
     pin_address(pinned, value, whole);
 }
 
+struct pinning {
+  sp_words *pinned;
+  bool whole;
+};
+
+static void pin_field(uintptr_t slot, size_t width, void *data) {
+  const struct pinning *pinning = data;
+  pin_value(pinning->pinned, sp_load(slot, width), pinning->whole);
+}
+
 /* The borrower may hold copies of the object's references, and write them back. */
 static void pin_lent(sp_words *pinned, uintptr_t address, bool whole) {
   uintptr_t object = sp_find_object(address);
   if (!object)
     return;
   pin_address(pinned, address, whole);
-  uintptr_t header = *sp_word(object);
-  size_t width = sp_reference_width(header);
-  for (size_t i = 0; i < sp_reference_count(header); i++)
-    pin_value(pinned, sp_load(object + SP_HEADER_SIZE + i * width, width), whole);
+  sp_each_slot(object, 0, UINTPTR_MAX, pin_field, &(struct pinning){pinned, whole});
 }
 
-void sp_pin(sp_words *pinned, const struct sp_roots *roots, bool whole) {
+void sp_pin_roots(sp_words *pinned, const struct sp_roots *roots, bool whole) {
   pinned->count = 0;
   for (size_t i = 0; i < roots->lent.count; i++)
     pin_lent(pinned, roots->lent.items[i], whole);

@@ -6,7 +6,7 @@
 
 /* Gives each such object a pinned header and lists it once, in address order. A young collection
  * moves no old object, so it lists none. */
-void sp_pin(sp_words *pinned, const struct sp_roots *roots, bool whole);
+void sp_pin_roots(sp_words *pinned, const struct sp_roots *roots, bool whole);
 
 void sp_unpin(const sp_words *pinned);
 

@@ -7,6 +7,7 @@
 #define LEAST_GROWTH (8 * SP_MB)   /* of the old space between whole-heap collections */
 #define NURSERY_BASE (16 * SP_MB)  /* what the nursery may take, however little is live */
 #define LEAST_NURSERY (96 * SP_KB) /* holds the largest small object */
+#define STOP_COST (64 * SP_KB)     /* of one more thread, as the bytes copied in that time */
 #define QUARANTINE (2 * SP_MB)
 #define STRESS_CREDIT (16 * SP_KB) /* the heap that one stress collection can afford to check */
 
@@ -122,7 +123,8 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
 }
 
 static void adapt_nursery(struct sp_outcome outcome) {
-  size_t work = outcome.overhead + (outcome.forced_whole ? sp_old.live : outcome.promoted);
+  size_t work = outcome.overhead + (outcome.threads - 1) * STOP_COST +
+                (outcome.forced_whole ? sp_old.live : outcome.promoted);
   state.calm = work < state.nursery / SHRINK_SHARE ? state.calm + 1 : 0;
   if (work > state.nursery / GROW_SHARE)
     state.nursery *= 2;

@@ -1,5 +1,6 @@
 /* Decides when to collect what, and how large each generation is. It goes by amounts of work and
- * never by the clock, so a program collects at the same points in every run. */
+ * never by the clock, so with one thread and one worker a program collects at the same points in
+ * every run. */
 #ifndef SP_RUNTIME_HEAP_POLICY_H
 #define SP_RUNTIME_HEAP_POLICY_H
 
@@ -22,6 +23,7 @@ struct sp_plan {
 /* What one collection did. `overhead` is its other work, as the bytes that take as long to copy. */
 struct sp_outcome {
   size_t allocated, promoted, overhead;
+  size_t threads;    /* that it stopped */
   bool forced_whole; /* it would have been a young one, if all code had barriers */
 };
 

@@ -22,7 +22,7 @@ SP_INLINE uint32_t sp_compress(uintptr_t address) {
 }
 
 SP_INLINE uintptr_t sp_load(uintptr_t slot, size_t width) {
-  return width == 4 ? sp_decompress(*(uint32_t *)slot) : *sp_word(slot);
+  return width == 4 ? sp_decompress(SP_PEEK((uint32_t *)slot)) : SP_PEEK(sp_word(slot));
 }
 
 SP_INLINE bool sp_is_old(uintptr_t word) {
@@ -39,6 +39,10 @@ SP_INLINE bool sp_is_reference(uintptr_t value) {
 
 SP_INLINE bool sp_leads_to_young(uintptr_t value) {
   return sp_is_young(sp_word_of(value)) && sp_is_reference(value);
+}
+
+SP_INLINE bool sp_leads_to_heap(uintptr_t value) {
+  return (sp_is_young(sp_word_of(value)) || sp_is_old(sp_word_of(value))) && sp_is_reference(value);
 }
 
 /* The object that any address leads to, or 0. A young one may be asked for only in a collection. */

@@ -1,15 +1,17 @@
 #include "runtime/heap/remembered.h"
 
+#include "runtime/heap/layouts.h"
+
 enum { SHORT_COPY = 128 };
 
 struct sp_slot_set sp_remembered[2];
 
-void sp_remembered_init(struct sp_layout *layout) {
+void sp_remembered_init(struct sp_reservation *reservation) {
   for (size_t width = 4; width <= 8; width += 4) {
     struct sp_slot_set *set = sp_remembered_set(width);
-    size_t words = (layout->old.end - layout->old.start) / width / 64;
-    set->bits = sp_take_table(layout, words * sizeof *set->bits);
-    set->log = set->log_end = sp_take_table(layout, words * sizeof *set->log);
+    size_t words = (reservation->old.end - reservation->old.start) / width / 64;
+    set->bits = sp_take_table(reservation, words * sizeof *set->bits);
+    set->log = sp_take_table(reservation, words * sizeof *set->log);
   }
 }
 
@@ -20,34 +22,27 @@ bool sp_is_remembered(uintptr_t slot, size_t width) {
 
 void sp_forget_all(void) {
   for (struct sp_slot_set *set = sp_remembered; set < sp_remembered + 2; set++)
-    while (set->log_end > set->log)
-      set->bits[*--set->log_end] = 0;
+    while (set->logged)
+      set->bits[set->log[--set->logged]] = 0;
 }
 
-SP_INLINE void remember_slots(uintptr_t start, uintptr_t end, size_t width) {
-  for (uintptr_t slot = start & -width; slot < end; slot += width)
-    if (sp_leads_to_young(sp_load(slot, width)))
-      sp_remember_slot(slot, width);
+SP_INLINE void remember_if_young(uintptr_t slot, size_t width, void *unused) {
+  (void)unused;
+  if (sp_leads_to_young(sp_load(slot, width)))
+    sp_remember_slot(slot, width);
 }
 
 /* Plain data may look like a young reference, so only the object's reference fields count. */
 static void remember_fields(uintptr_t object, uintptr_t start, uintptr_t end) {
-  if (!object)
-    return;
-  uintptr_t header = *sp_word(object), fields = object + SP_HEADER_SIZE;
-  start = sp_max(start, fields);
-  end = sp_min(end, fields + sp_reference_count(header) * sp_reference_width(header));
-  if (sp_reference_width(header) == 4)
-    remember_slots(start, end, 4);
-  else
-    remember_slots(start, end, 8);
+  if (object)
+    sp_each_slot(object, start, end, remember_if_young, NULL);
 }
 
 static bool looks_young(uintptr_t start, uintptr_t end) {
   uint32_t young = sp_compress(sp_nursery.start), size = sp_compress(sp_nursery.end) - young;
   bool found = false;
   for (uintptr_t at = start & ~(uintptr_t)7; at < end; at += 8) {
-    uintptr_t value = *sp_word(at);
+    uintptr_t value = SP_PEEK(sp_word(at));
     found |= sp_is_young(sp_word_of(value)) | ((uint32_t)value - young <= size) |
              ((uint32_t)(value >> 32) - young <= size);
   }

@@ -6,10 +6,12 @@
 #define SP_RUNTIME_HEAP_REMEMBERED_H
 
 #include "runtime/heap/references.h"
+#include "runtime/roots/threads.h"
 
 struct sp_slot_set {
   uint64_t *bits;
-  uint32_t *log, *log_end;
+  uint32_t *log;
+  size_t logged;
 };
 extern struct sp_slot_set sp_remembered[2] __attribute__((visibility("hidden")));
 
@@ -23,13 +25,17 @@ SP_INLINE void sp_remember_slot(uintptr_t slot, size_t width) {
     return;
   struct sp_slot_set *set = sp_remembered_set(width);
   size_t index = (slot - sp_old.start) / width;
-  uint64_t bits = set->bits[index / 64];
-  if (!bits)
-    *set->log_end++ = (uint32_t)(index / 64);
-  set->bits[index / 64] = bits | UINT64_C(1) << index % 64;
+  uint64_t *word = &set->bits[index / 64], bit = UINT64_C(1) << index % 64, bits = SP_PEEK(word);
+  if (!SP_RARELY(atomic_load_explicit(&sp_world.shared, memory_order_relaxed))) {
+    if (!bits)
+      set->log[set->logged++] = (uint32_t)(index / 64);
+    *word = bits | bit;
+  } else if (!(bits & bit) && !__atomic_fetch_or(word, bit, __ATOMIC_RELAXED)) {
+    set->log[__atomic_fetch_add(&set->logged, 1, __ATOMIC_RELAXED)] = (uint32_t)(index / 64);
+  }
 }
 
-void sp_remembered_init(struct sp_layout *layout);
+void sp_remembered_init(struct sp_reservation *reservation);
 bool sp_is_remembered(uintptr_t slot, size_t width);
 void sp_forget_all(void);
 

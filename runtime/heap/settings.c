@@ -1,5 +1,6 @@
 #include "runtime/heap/settings.h"
 
+#include "runtime/heap/old_space.h"
 #include "runtime/support/fatal.h"
 
 #include <errno.h>
@@ -35,6 +36,9 @@ const struct sp_settings *sp_settings(void) {
     settings.stress = read_number("SP_STRESS", "", 0, SIZE_MAX,
                                   "the number of allocations between collections, or 0 for off");
     settings.stats = read_number("SP_STATS", "", 0, 1, "0 or 1");
+    settings.workers = read_number("SP_WORKERS", "", 1, SP_MOST_WORKERS, "a number from 1 to 8");
+    const char *trace = secure_getenv("SP_TRACE");
+    settings.trace = trace && *trace ? trace : NULL;
     known = true;
   }
   return &settings;

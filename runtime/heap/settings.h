@@ -8,7 +8,9 @@
 struct sp_settings {
   size_t heap_max; /* 0 if not set */
   size_t stress;   /* 0 if off */
+  size_t workers;  /* 0 if not set */
   bool stats;
+  const char *trace; /* the file's name, or null */
 };
 
 /* Reads them on the first call. A malformed one is fatal. */

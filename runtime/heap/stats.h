@@ -1,4 +1,4 @@
-/* The figures that SP_STATS prints when the program exits. */
+/* The figures that SP_STATS prints when the program exits, and the timeline of SP_TRACE. */
 #ifndef SP_RUNTIME_HEAP_STATS_H
 #define SP_RUNTIME_HEAP_STATS_H
 
@@ -13,8 +13,17 @@ struct sp_stats {
 };
 extern struct sp_stats sp_stats __attribute__((visibility("hidden")));
 
-/* These do nothing unless the summary is wanted. */
-void sp_stats_begin_pause(void);
-void sp_stats_end_pause(bool whole);
+enum sp_phase { SP_PHASE_STOP, SP_PHASE_ROOTS, SP_PHASE_TRACE, SP_PHASE_WEAK, SP_PHASE_SWEEP };
+
+/* Opens the timeline, if one is wanted. */
+void sp_stats_init(void);
+
+/* In nanoseconds, or 0 if neither a summary nor a timeline is wanted. */
+uint64_t sp_stats_now(void);
+
+/* With the world stopped. A phase runs from the end of the last one, or from the pause's start. */
+void sp_stats_begin_pause(uint64_t start);
+void sp_stats_end_phase(enum sp_phase phase);
+void sp_stats_end_pause(bool whole, size_t frames);
 
 #endif

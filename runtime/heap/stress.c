@@ -1,5 +1,6 @@
 #include "runtime/heap/stress.h"
 
+#include "runtime/heap/layouts.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/support/fatal.h"
 
@@ -37,24 +38,33 @@ static void check_roots(const sp_words *slots, size_t width) {
   }
 }
 
+static void check_field(uintptr_t slot, size_t width, void *address) {
+  uintptr_t value = sp_load(slot, width);
+  const char *fault = fault_in(value);
+  if (!fault && barriers_expected && sp_is_old(slot) && sp_leads_to_young(value) &&
+      !sp_is_remembered(slot, width))
+    fault = "was stored without a write barrier";
+  if (fault)
+    sp_fatal("heap check failed: field %zu of the object at %p holds %#" PRIxPTR ", which %s",
+             (slot - (uintptr_t)address) / width, address, value, fault);
+}
+
+static bool has_sound_header(uintptr_t object) {
+  uintptr_t header = *sp_word(object);
+  if ((header & (SP_HEADER_MARK | SP_HEADER_PINNED)) != SP_HEADER_MARK)
+    return false;
+  const struct sp_known_layout *layout = sp_layouts[sp_shape(header)];
+  size_t least =
+      layout ? layout->size : sp_reference_count(object, header) * sp_reference_width(header);
+  return (layout || sp_shape(header) < SP_SHAPE_FIRST_LAYOUT) &&
+         SP_HEADER_SIZE + least <= sp_object_size(object);
+}
+
 static void check_object(uintptr_t object) {
-  uintptr_t header = *sp_word(object), address = object + SP_HEADER_SIZE;
-  size_t width = sp_reference_width(header), count = sp_reference_count(header);
-  if ((header & (SP_HEADER_MARK | SP_HEADER_PINNED)) != SP_HEADER_MARK ||
-      SP_HEADER_SIZE + count * width > sp_object_size(object))
-    sp_fatal("heap check failed: the header of the object at %#" PRIxPTR " was overwritten",
-             address);
-  for (size_t i = 0; i < count; i++) {
-    uintptr_t slot = address + i * width, value = sp_load(slot, width);
-    const char *fault = fault_in(value);
-    if (!fault && barriers_expected && sp_is_old(object) && sp_leads_to_young(value) &&
-        !sp_is_remembered(slot, width))
-      fault = "was stored without a write barrier";
-    if (fault)
-      sp_fatal("heap check failed: field %zu of the object at %#" PRIxPTR " holds %#" PRIxPTR
-               ", which %s",
-               i, address, value, fault);
-  }
+  void *address = (void *)(object + SP_HEADER_SIZE);
+  if (!has_sound_header(object))
+    sp_fatal("heap check failed: the header of the object at %p was overwritten", address);
+  sp_each_slot(object, 0, UINTPTR_MAX, check_field, address);
 }
 
 /* Outside marking, every old object is unmarked. */

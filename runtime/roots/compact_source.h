@@ -1,12 +1,8 @@
-/* Finds the facts of a safepoint in the compact maps of the loaded units. A source of records in
- * another format has to give the same: a list of facts for a return address. */
+/* Finds the facts of a safepoint in the compact maps of the loaded units. */
 #ifndef SP_RUNTIME_ROOTS_COMPACT_SOURCE_H
 #define SP_RUNTIME_ROOTS_COMPACT_SOURCE_H
 
-#include "abi/stack_map.h"
-#include "runtime/roots/units.h"
-
-typedef SP_VECTOR(struct sp_fact) sp_facts;
+#include "runtime/roots/sites.h"
 
 /* Replaces the index of functions with one for these units. */
 void sp_compact_index(const struct sp_units *units);

@@ -1,9 +1,10 @@
 /* Assembly macros for the functions through which managed code enters a collector.
  *
- *   SP_ENTRY name, target
+ *   SP_ENTRY name, target, count
  *
- * defines the C function `name(a, b)` as `target(a, b, struct sp_context *caller)`. A plain C
- * function would be a foreign frame, and would pin every root that its caller has in a register. */
+ * defines the C function `name(a, b)` as `target(a, b, struct sp_context *caller)`; `count` is the
+ * number of its own arguments, from 0 to 3, and 2 if left out. A plain C function would be a
+ * foreign frame, and would pin every root that its caller has in a register. */
 #include "runtime/roots/target.h"
 
 .macro SP_BEGIN name
@@ -60,12 +61,20 @@
   .cfi_adjust_cfa_offset -(SP_CONTEXT_SIZE + 8)
 .endm
 
-.macro SP_ENTRY name, target
+.macro SP_ENTRY name, target, count=2
   SP_BEGIN \name
   SP_OPEN_CONTEXT
   SP_EACH_CALLEE_SAVED SP_SAVE
   SP_NOTE_CALLER
+  .if \count == 0
+  mov %rsp, %rdi
+  .elseif \count == 1
+  mov %rsp, %rsi
+  .elseif \count == 2
   mov %rsp, %rdx
+  .else
+  mov %rsp, %rcx
+  .endif
   call \target
   SP_EACH_CALLEE_SAVED SP_LOAD
   SP_CLOSE_CONTEXT
@@ -75,7 +84,7 @@
 
 #else
 
-.macro SP_ENTRY name, target
+.macro SP_ENTRY name, target, count=2
   SP_BEGIN \name
   mov x9, sp
   sub sp, sp, #SP_CONTEXT_SIZE
@@ -85,7 +94,7 @@
   .cfi_rel_offset \number, 8 * \number
   .endr
   stp x30, x9, [sp, #SP_CONTEXT_PC]
-  mov x2, sp
+  mov x\count, sp
   bl \target
   .irp number, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30
   ldr x\number, [sp, #8 * \number]

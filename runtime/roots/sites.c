@@ -1,6 +1,7 @@
 #include "runtime/roots/sites.h"
 
 #include "runtime/roots/compact_source.h"
+#include "runtime/roots/llvm_source.h"
 #include "runtime/support/fatal.h"
 
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 enum { FIRST_CAPACITY = 256 };
 
 struct sp_site_cache sp_site_cache;
+static sp_facts state; /* of the site being made */
 
 static void resize_cache(size_t capacity) {
   struct sp_site_cache old = sp_site_cache;
@@ -39,6 +41,7 @@ void sp_sites_prepare(const struct sp_units *units) {
   changes_seen = units->loads + units->unloads;
   empty_cache();
   sp_compact_index(units);
+  sp_llvm_index(units);
 }
 
 static void add_saves(struct sp_site *site, const struct sp_fact *fact) {
@@ -87,6 +90,7 @@ static bool add_fact(struct sp_site *site, uintptr_t pc, const struct sp_fact *f
   switch (fact->kind) {
   case SP_FACT_ID:
   case SP_FACT_DEOPT:
+    SP_PUSH(state, *fact);
     return false;
   case SP_FACT_SAVES:
     add_saves(site, fact);
@@ -108,7 +112,7 @@ static bool add_fact(struct sp_site *site, uintptr_t pc, const struct sp_fact *f
 
 static struct sp_site *make_site(uintptr_t pc, uintptr_t function, sp_facts *facts) {
   static sp_words pinned;
-  pinned.count = 0;
+  pinned.count = state.count = 0;
   for (size_t i = 0; i < facts->count; i++)
     if (facts->items[i].kind == SP_FACT_PINNED)
       SP_PUSH(pinned, facts->items[i].operand[0]);
@@ -118,18 +122,20 @@ static struct sp_site *make_site(uintptr_t pc, uintptr_t function, sp_facts *fac
   for (size_t i = 0; i < facts->count; i++)
     if (add_fact(site, pc, &facts->items[i], &pinned))
       facts->items[site->rare_count++] = facts->items[i];
-  if (site->frame_base == SP_PLACE_REGISTER)
-    sp_fatal("the stack map for %s does not say where the frame ends", sp_describe_code(pc));
-  if (site->rare_count) {
-    site->rare = sp_zeroed(site->rare_count, sizeof *site->rare);
-    memcpy(site->rare, facts->items, site->rare_count * sizeof *site->rare);
-  }
+  for (; site->state_count < state.count; site->state_count++)
+    facts->items[site->rare_count + site->state_count] = state.items[site->state_count];
+  size_t kept = site->rare_count + site->state_count;
+  if (kept)
+    site->rare =
+        memcpy(sp_zeroed(kept, sizeof *site->rare), facts->items, kept * sizeof *site->rare);
   return site;
 }
 
-const struct sp_site *sp_site_decode(uintptr_t pc) {
+struct sp_site *sp_site_decode(uintptr_t pc) {
   static sp_facts facts;
   uintptr_t function = sp_compact_find(pc, &facts);
+  if (!function)
+    function = sp_llvm_find(pc, &facts);
   struct sp_site *site = function ? make_site(pc, function, &facts) : NULL;
   if (++sp_site_cache.count > sp_site_cache.mask / 4)
     resize_cache(2 * (sp_site_cache.mask + 1));

@@ -5,18 +5,26 @@
 
 #if defined(__x86_64__)
 #define SP_REGISTER_COUNT 16
+#define SP_STACK_POINTER 7
 #define SP_FRAME_POINTER 6
 #define SP_BASE_POINTER 3
 #define SP_SAVED_REGISTERS SP_X86_64_SAVED_REGISTERS
+#define SP_MARK_COUNT 1024
 #elif defined(__aarch64__)
 #define SP_REGISTER_COUNT 32
+#define SP_STACK_POINTER 31
 #define SP_FRAME_POINTER 29
 #define SP_BASE_POINTER 19
 #define SP_LINK_REGISTER 30
 #define SP_SAVED_REGISTERS SP_AARCH64_SAVED_REGISTERS
+#define SP_MARK_COUNT 0 /* a return address may be signed, and then cannot be replaced */
 #else
 #error "Stillpoint's runtime supports x86-64 and AArch64"
 #endif
+
+/* A stub of stacks.h, and where in it a mark points. */
+#define SP_MARK_SIZE 8
+#define SP_MARK_ENTRY 2
 
 /* The layout of struct sp_context. */
 #define SP_CONTEXT_PC (SP_REGISTER_COUNT * 8)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
 
 static struct sp_units units;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The first unit ever seen sets the tagging for good, since objects outlive their library. */
 static struct {
@@ -82,7 +84,7 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
     *(bool *)started = true;
     units.loads = file->dlpi_adds;
     units.unloads = file->dlpi_subs;
-    units.images.count = 0;
+    units.images.count = units.llvm_maps.count = 0;
     units.in_any = first.tagging;
     units.in_all = UINT32_MAX;
   }
@@ -90,13 +92,61 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
   for (unsigned i = 0; i < file->dlpi_phnum; i++)
     if (file->dlpi_phdr[i].p_type == PT_NOTE)
       read_notes(file, &file->dlpi_phdr[i], earlier_images);
+  /* Nothing ties a version 3 table to a note, so its code is taken to be the most demanding. */
+  struct sp_section maps = sp_find_section(file, ".llvm_stackmaps");
+  if (maps.size) {
+    SP_PUSH(units.llvm_maps, maps);
+    units.in_any |= SP_UNIT_INTERIOR;
+    units.in_all = 0;
+  }
   return 0;
 }
 
-const struct sp_units *sp_units(void) {
+static void lock_current_units(void) {
+  int program_errno = errno;
   bool started = false;
+  pthread_mutex_lock(&lock);
   dl_iterate_phdr(read_file, &started);
+  errno = program_errno;
+}
+
+const struct sp_units *sp_units(void) {
+  lock_current_units();
+  pthread_mutex_unlock(&lock);
   return &units;
+}
+
+uint32_t sp_unit_flags(void) {
+  lock_current_units();
+  uint32_t flags = units.in_any;
+  pthread_mutex_unlock(&lock);
+  return flags;
+}
+
+void sp_find_thread_locals(struct sp_thread_locals *locals) {
+  lock_current_units();
+  if (locals->changes != units.loads + units.unloads) {
+    locals->changes = units.loads + units.unloads;
+    locals->runs.count = 0;
+    for (size_t i = 0; i < units.images.count; i++) {
+      const struct sp_image *image = &units.images.items[i];
+      for (const struct sp_root_run *run = image->globals; run < image->globals_end; run++)
+        if (run->flags & SP_RUN_THREAD_LOCAL)
+          SP_PUSH(locals->runs,
+                  (struct sp_local_run){run, ((void *(*)(void))(uintptr_t)run->start)()});
+    }
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void sp_clear_thread_locals(struct sp_thread_locals *locals) {
+  sp_find_thread_locals(locals);
+  for (size_t i = 0; i < locals->runs.count; i++) {
+    const struct sp_root_run *run = locals->runs.items[i].listed;
+    char *slot = (char *)locals->runs.items[i].start + run->offset;
+    for (uint64_t k = 0; k < run->count; k++, slot += run->stride)
+      memset(slot, 0, run->flags & SP_RUN_COMPRESSED ? 4 : 8);
+  }
 }
 
 static char description[256];

@@ -3,6 +3,7 @@
 #define SP_RUNTIME_ROOTS_UNITS_H
 
 #include "abi/unit.h"
+#include "runtime/roots/sections.h"
 #include "runtime/support/vector.h"
 
 /* A program or shared library that holds at least one unit. */
@@ -13,14 +14,33 @@ struct sp_image {
 
 struct sp_units {
   SP_VECTOR(struct sp_image) images;
+  SP_VECTOR(struct sp_section) llvm_maps; /* one for each file that has LLVM's version 3 maps */
   uint32_t in_any, in_all; /* the sp_unit_flags that some unit has, and that every unit has */
   /* How many files the process has loaded and unloaded, managed or not. */
   unsigned long long loads, unloads;
 };
 
 /* Looks again only if a file was loaded or unloaded since the last call. An unknown format or
- * mixed tagging is fatal. One thread at a time may use this, and the rest of runtime/roots. */
+ * mixed tagging is fatal. The answer lasts until any thread calls again, so with several threads it
+ * is for the one that has stopped the world. */
 const struct sp_units *sp_units(void);
+
+/* One thread's copies of the thread-local variables that hold references. Only that thread can
+ * ask where they are, so it does so before it stops. */
+struct sp_thread_locals {
+  SP_VECTOR(struct sp_local_run {
+    const struct sp_root_run *listed;
+    void *start;
+  })
+  runs;
+  unsigned long long changes; /* the loads and unloads that `runs` accounts for */
+};
+
+void sp_find_thread_locals(struct sp_thread_locals *locals);
+void sp_clear_thread_locals(struct sp_thread_locals *locals);
+
+/* The sp_unit_flags that some loaded unit has. Any thread may ask. */
+uint32_t sp_unit_flags(void);
 
 /* Names a code address for a message, as a file and an offset that addr2line accepts. The text
  * lasts until the next call. */

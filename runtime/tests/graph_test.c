@@ -4,8 +4,7 @@
 #include "runtime/heap/settings.h"
 #include "runtime/tests/unit.h"
 
-#define SP_GC
-#include "include/stillpoint.h"
+#include "runtime/support/public.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,8 +4,7 @@
 #include "runtime/heap/mutator.h"
 #include "runtime/heap/remembered.h"
 
-#define SP_GC
-#include "include/stillpoint.h"
+#include "runtime/support/public.h"
 
 #ifndef UNIT_VERSION
 #define UNIT_VERSION 1
@@ -58,7 +57,7 @@ uintptr_t new_object(size_t refs, size_t bytes, bool compressed) {
   size_t size =
       SP_HEADER_SIZE + sp_round_up(refs * (compressed ? 4 : 8), 8) + sp_round_up(bytes, 8);
   intptr_t object = sp_mutator.cursor - (intptr_t)size;
-  if (refs >= SP_INLINE_LIMIT || bytes >= SP_INLINE_LIMIT || object < sp_mutator.limit)
+  if (refs >= SP_INLINE_LIMIT || bytes >= SP_INLINE_LIMIT || object < SP_PEEK(&sp_mutator.limit))
     return (uintptr_t)(compressed ? sp_alloc_compressed : sp_alloc)(refs, bytes);
   sp_mutator.cursor = object;
   sp_word(object)[-1] = SP_HEADER_MARK | size | refs << SP_HEADER_REFS_SHIFT |

@@ -3,8 +3,7 @@
 #include "abi/stack_map.h"
 #include "runtime/tests/unit.h"
 
-#define SP_GC
-#include "include/stillpoint.h"
+#include "runtime/support/public.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -29,3 +29,8 @@ static inline long sum(Cell list) {
     total += list->value;
   return total;
 }
+
+/* Where the object is now. */
+static inline __attribute__((noinline)) intptr_t address_of(const void SP_GC *object) {
+  return (intptr_t)object;
+}

@@ -1,5 +1,7 @@
 /* Compiled by clang alone, so these frames have no stack maps. */
+#include <pthread.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 static jmp_buf handler;
 
@@ -16,4 +18,16 @@ int try_call(void (*body)(void)) {
 
 void throw_out(void) {
   longjmp(handler, 1);
+}
+
+void *run_on_new_thread(void *function) {
+  pthread_t thread;
+  void *result = NULL;
+  if (pthread_create(&thread, NULL, (void *(*)(void *))function, NULL) == 0)
+    pthread_join(thread, &result);
+  return result;
+}
+
+void sleep_unseen(unsigned seconds) {
+  sleep(seconds);
 }

@@ -1,0 +1,51 @@
+/* The threads that trace, and how they share work.
+ *
+ * A worker traces in short turns. After each, if another is idle and it has enough to spare, it
+ * puts some in a pool. Only a worker with work can make more, so the only one that has any needs no
+ * atomic operations: a collection pays for parallelism only while it gets some. */
+#ifndef SP_RUNTIME_HEAP_CREW_H
+#define SP_RUNTIME_HEAP_CREW_H
+
+#include "runtime/heap/layouts.h"
+#include "runtime/heap/old_space.h"
+#include "runtime/support/vector.h"
+
+/* A slot to be traced goes by its address, with this bit if it is compressed. */
+#define SP_NARROW ((uintptr_t)1 << 63)
+
+/* More slots than a worker takes on at once. */
+struct sp_chore {
+  enum {
+    SP_CHORE_SLOTS,    /* from the slot `start` on */
+    SP_CHORE_FIXED,    /* of the layout's fixed part, which is at `start` */
+    SP_CHORE_ELEMENTS, /* of its elements, which are at `start` */
+    SP_CHORE_LOG,      /* of the remembered set whose slots are as wide as `start` */
+  } kind;
+  uintptr_t start;
+  size_t from, to; /* counting slots, or entries of the log */
+  const struct sp_known_layout *layout;
+};
+
+struct sp_worker {
+  _Alignas(128) sp_words stack; /* of slots */
+  SP_VECTOR(struct sp_chore) chores;
+  sp_words still_young; /* slots that lead to pinned young objects */
+  sp_words ephemerons;  /* that were reached, and whose fields were not looked at */
+  struct sp_old_filler *filler;
+  size_t promoted, remembered;
+};
+
+/* The first is the thread that collects. */
+extern struct sp_worker sp_workers[SP_MOST_WORKERS] __attribute__((visibility("hidden")));
+
+/* Follows at most `steps` slots, and returns false if it ran out of them. */
+typedef bool sp_turn(struct sp_worker *worker, size_t steps);
+
+/* `eager` shares whatever can be shared, to test that. */
+void sp_crew_init(unsigned workers, bool eager);
+unsigned sp_crew_size(void);
+
+/* Takes turns until all work is done. `together` is null if there is no parallel form. */
+void sp_crew_run(sp_turn *alone, sp_turn *together);
+
+#endif

@@ -1,0 +1,326 @@
+#include "runtime/roots/threads.h"
+
+#include "runtime/roots/overflow.h"
+#include "runtime/support/event.h"
+#include "runtime/support/fatal.h"
+#include "runtime/support/public.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 5 };
+
+SP_THREAD_LOCAL struct sp_mutator sp_mutator;
+SP_THREAD_LOCAL struct sp_thread *sp_self;
+struct sp_world sp_world;
+
+/* Guards the list of threads. It is held while the world is stopped, but not while it stops. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sp_event arrived, resumed;
+static pthread_key_t exit_key;
+static unsigned processors;
+static atomic_bool crowded; /* more threads want to run than can, so spinning only delays them */
+static bool takes_libraries;
+
+/* Sends the thread to a slow path at its next poll or allocation. */
+static void interrupt(struct sp_mutator *mutator) {
+  __atomic_store_n(&mutator->poll, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&mutator->limit, INTPTR_MAX, __ATOMIC_RELAXED);
+}
+
+void sp_publish_limit(void) {
+  __atomic_store_n(&sp_mutator.poll, 0, __ATOMIC_RELAXED);
+  __atomic_store_n(&sp_mutator.limit, sp_mutator.chunk_limit, __ATOMIC_RELAXED);
+  atomic_thread_fence(memory_order_seq_cst);
+  if (sp_world.stopping)
+    interrupt(&sp_mutator);
+}
+
+static void leave(enum sp_thread_state state) {
+  sp_self->state = state;
+  if (sp_world.stopping)
+    sp_event_signal(&arrived);
+}
+
+/* The thread that resumes the world sets the parked ones running, so that they get to their next
+ * safepoint even if it stops the world again at once. */
+static void wait_while_parked(void) {
+  for (unsigned seen; seen = sp_event_count(&resumed), sp_self->state == SP_PARKED;)
+    sp_event_wait(&resumed, seen, !crowded, 0);
+  sp_publish_limit();
+}
+
+static void block(struct sp_context *top) {
+  if (takes_libraries)
+    sp_find_thread_locals(&sp_self->locals);
+  sp_self->stack.top = top;
+  interrupt(&sp_mutator);
+  leave(SP_BLOCKED);
+}
+
+static void unblock(void) {
+  sp_self->state = SP_RUNNING;
+  if (sp_world.stopping) {
+    leave(SP_BLOCKED);
+    pthread_mutex_lock(&lock);
+    sp_self->state = sp_world.stopping ? SP_PARKED : SP_RUNNING;
+    pthread_mutex_unlock(&lock);
+  }
+  wait_while_parked();
+}
+
+static void park(struct sp_context *top) {
+  sp_self->stack.top = top;
+  leave(SP_PARKED);
+  wait_while_parked();
+}
+
+static const struct sp_thread *other_running_thread(void) {
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    if (thread != sp_self && thread->state == SP_RUNNING)
+      return thread;
+  return NULL;
+}
+
+static void name_late_thread(const struct sp_thread *thread) {
+  char name[16] = "";
+  if (thread->mutator)
+    pthread_getname_np(thread->handle, name, sizeof name);
+  dprintf(STDERR_FILENO,
+          "stillpoint: a collection has waited %d seconds for thread %d (%s) to reach a safepoint; "
+          "make calls that may block through sp_blocking, and compile loops with polls\n",
+          PATIENCE_SECONDS, thread->id, name);
+}
+
+bool sp_stop_world(struct sp_context *caller) {
+  sp_find_thread_locals(&sp_self->locals);
+  if (atomic_exchange(&sp_world.stopping, true)) {
+    park(caller);
+    return false;
+  }
+  sp_self->stack.top = caller;
+  pthread_mutex_lock(&lock);
+  unsigned running = 0;
+  SP_EACH (sp_thread, thread, sp_world.threads) {
+    running += thread->state == SP_RUNNING;
+    if (thread->mutator)
+      interrupt(thread->mutator);
+  }
+  atomic_store_explicit(&crowded, running > processors, memory_order_relaxed);
+  for (bool patient = true, named = false;;) {
+    unsigned seen = sp_event_count(&arrived);
+    const struct sp_thread *late = other_running_thread();
+    if (!late)
+      return true;
+    if (!patient && !named) {
+      name_late_thread(late);
+      named = true;
+    }
+    pthread_mutex_unlock(&lock);
+    patient = sp_event_wait(&arrived, seen, !crowded, PATIENCE_SECONDS);
+    pthread_mutex_lock(&lock);
+  }
+}
+
+void sp_resume_world(void) {
+  /* Once `stopping` is clear, a thread may park for the next request, and has to stay parked. */
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    thread->wakes = thread->state == SP_PARKED;
+  sp_world.stopping = false;
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    if (thread->wakes)
+      thread->state = SP_RUNNING;
+  pthread_mutex_unlock(&lock);
+  sp_event_signal(&resumed);
+  sp_publish_limit();
+}
+
+static void remove_thread(struct sp_thread *thread) {
+  pthread_mutex_lock(&lock);
+  sp_unlink(&thread->link);
+  sp_world.thread_count--;
+  pthread_mutex_unlock(&lock);
+  sp_event_signal(&arrived);
+  sp_stack_clear(&thread->stack);
+  free(thread->locals.runs.items);
+  free(thread->attachments.items);
+  free(thread);
+}
+
+static void detach(void *unused) {
+  (void)unused;
+  if (sp_self->state != SP_RUNNING)
+    unblock();
+  sp_collector_detach(&sp_mutator);
+  sp_clear_thread_locals(&sp_self->locals);
+  sp_unwatch_overflow(sp_self->signal_stack);
+  remove_thread(sp_self);
+  sp_self = NULL;
+  sp_mutator = (struct sp_mutator){0};
+  pthread_setspecific(exit_key, NULL);
+}
+
+static void lock_threads(void) {
+  pthread_mutex_lock(&lock);
+}
+
+static void unlock_threads(void) {
+  pthread_mutex_unlock(&lock);
+}
+
+/* A thread that vanished may have been anywhere, so its record is left as it is. */
+static void keep_only_this_thread(void) {
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    if (thread != sp_self && thread->mutator)
+      sp_collector_detach(thread->mutator);
+  sp_world.threads = NULL;
+  sp_world.thread_count = sp_self != NULL;
+  sp_world.stopping = false;
+  if (sp_self)
+    sp_link(&sp_world.threads, &sp_self->link);
+  unlock_threads();
+  if (sp_self && sp_self->state == SP_RUNNING)
+    sp_publish_limit();
+}
+
+static void set_up_process(void) {
+  if (pthread_key_create(&exit_key, detach) ||
+      pthread_atfork(lock_threads, unlock_threads, keep_only_this_thread))
+    sp_fatal("the system has no room for the collector's thread records");
+  processors = sp_processor_count();
+  /* A managed library can be loaded only if it can see the runtime. */
+  takes_libraries = dlsym(RTLD_DEFAULT, SP_MUTATOR) != NULL;
+  dlerror();
+}
+
+/* Returns whether there are others, which may not know yet that the world is shared. */
+static bool add_thread(struct sp_thread *thread) {
+  pthread_mutex_lock(&lock);
+  sp_link(&sp_world.threads, &thread->link);
+  bool others = ++sp_world.thread_count > 1;
+  pthread_mutex_unlock(&lock);
+  return others;
+}
+
+static void become(struct sp_thread *thread) {
+  sp_self = thread;
+  pthread_mutex_lock(&lock);
+  thread->mutator = &sp_mutator;
+  thread->handle = pthread_self();
+  thread->id = gettid();
+  pthread_mutex_unlock(&lock);
+  pthread_setspecific(exit_key, thread);
+  thread->signal_stack = sp_watch_overflow();
+}
+
+static void start_running(void) {
+  sp_find_thread_locals(&sp_self->locals);
+  sp_collector_attach();
+  sp_publish_limit();
+}
+
+static void attach(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  int program_errno = errno;
+  pthread_once(&once, set_up_process);
+  struct sp_thread *thread = sp_zeroed(1, sizeof *thread);
+  thread->state = SP_BLOCKED;
+  become(thread);
+  bool others = add_thread(thread);
+  unblock();
+  while (others && !sp_world.shared) {
+    if (sp_stop_world(NULL)) {
+      sp_world.shared = true;
+      sp_resume_world();
+    }
+  }
+  start_running();
+  errno = program_errno;
+}
+
+bool sp_yield(struct sp_context *caller) {
+  if (!sp_self) {
+    attach();
+  } else if (sp_self->state != SP_RUNNING) {
+    unblock();
+  } else if (sp_world.stopping) {
+    sp_find_thread_locals(&sp_self->locals);
+    park(caller);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void sp_ensure_running(void) {
+  if (!sp_self || sp_self->state != SP_RUNNING)
+    sp_yield(NULL);
+}
+
+/* Where a thread was blocked when it attached, if it was not attached at all. */
+static struct sp_context nowhere;
+
+void sp_attach(void) {
+  struct sp_context *before = !sp_self                       ? &nowhere
+                              : sp_self->state == SP_RUNNING ? NULL
+                                                             : sp_self->blocked_at;
+  sp_ensure_running();
+  SP_PUSH(sp_self->attachments, before);
+}
+
+void sp_detach(void) {
+  if (!sp_self || !sp_self->attachments.count)
+    sp_fatal("sp_detach was called without a matching sp_attach");
+  struct sp_context *before = sp_self->attachments.items[--sp_self->attachments.count];
+  if (before == &nowhere)
+    detach(NULL);
+  else if (before)
+    block(sp_self->blocked_at = before);
+}
+
+static void end_blocking(const bool *blocked) {
+  if (*blocked)
+    sp_ensure_running();
+}
+
+void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller) {
+  /* The clean-up also runs when an exception or a cancellation passes through. */
+  __attribute__((cleanup(end_blocking))) bool blocked = sp_self && sp_self->state == SP_RUNNING;
+  if (blocked)
+    block(sp_self->blocked_at = caller);
+  return function(argument);
+}
+
+struct launch {
+  struct sp_thread *thread;
+  void *(*start)(void *);
+  void *argument;
+};
+
+static void *run_thread(void *argument) {
+  struct launch launch = *(struct launch *)argument;
+  free(argument);
+  become(launch.thread);
+  start_running();
+  return sp_stack_base(launch.start, launch.argument);
+}
+
+/* The new thread counts as running from the start, so nothing moves before its first safepoint. */
+int sp_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                      void *argument) {
+  sp_ensure_running();
+  sp_world.shared = true;
+  struct launch *launch = sp_zeroed(1, sizeof *launch);
+  *launch = (struct launch){sp_zeroed(1, sizeof *launch->thread), start, argument};
+  add_thread(launch->thread);
+  int error = pthread_create(thread, attributes, run_thread, launch);
+  if (error) {
+    remove_thread(launch->thread);
+    free(launch);
+  }
+  return error;
+}

@@ -1,0 +1,69 @@
+/* The threads that may hold references, and how one of them stops the others.
+ *
+ * An attached thread is *running*, or else its roots are all reachable from `stack.top` and it will
+ * not touch them until the world resumes. So while a thread runs and passes no safepoint, no
+ * collection can be under way. */
+#ifndef SP_RUNTIME_ROOTS_THREADS_H
+#define SP_RUNTIME_ROOTS_THREADS_H
+
+#include "abi/fast_path.h"
+#include "runtime/roots/stacks.h"
+#include "runtime/roots/units.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum sp_thread_state { SP_RUNNING, SP_BLOCKED, SP_PARKED };
+
+struct sp_thread {
+  struct sp_link link;
+  _Atomic enum sp_thread_state state;
+  struct sp_mutator *mutator; /* null until a new thread has started */
+  struct sp_stack stack;
+  struct sp_thread_locals locals;
+  struct sp_context *blocked_at;
+  SP_VECTOR(struct sp_context *) attachments; /* `blocked_at` for each open sp_attach, or null */
+  void *signal_stack;
+  pthread_t handle;
+  pid_t id;
+  bool wakes;
+};
+
+#define SP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+extern SP_THREAD_LOCAL struct sp_mutator sp_mutator __attribute__((visibility("default")));
+extern SP_THREAD_LOCAL struct sp_thread *sp_self; /* null if not attached */
+
+struct sp_world {
+  struct sp_link *threads; /* to be read only while the world is stopped */
+  size_t thread_count;     /* likewise */
+  atomic_bool stopping;
+  atomic_bool shared; /* two threads have been attached at once; it changes only at safepoints */
+};
+extern struct sp_world sp_world __attribute__((visibility("hidden")));
+
+/* A collector may define these two. No collection is under way during either. The first runs on
+ * the new thread. The second runs on the one that leaves, or after a fork on the one that is left.
+ */
+void sp_collector_attach(void);
+void sp_collector_detach(struct sp_mutator *mutator);
+
+/* A safepoint: attaches the thread if need be, and waits while another one has the world stopped.
+ * Returns false if there was nothing to do. */
+bool sp_yield(struct sp_context *caller);
+
+/* Attaches the thread, or ends its being blocked. For a running thread it is no safepoint. */
+void sp_ensure_running(void);
+
+/* Returns true once no other thread runs. If another one asked first, it waits for that one to
+ * finish and returns false. */
+bool sp_stop_world(struct sp_context *caller);
+void sp_resume_world(void);
+
+/* Makes `sp_mutator.chunk_limit` the limit of inline allocation, unless the thread has to stop. */
+void sp_publish_limit(void);
+
+/* What sp_blocking calls. */
+void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller);
+
+#endif

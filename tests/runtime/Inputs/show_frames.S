@@ -1,0 +1,3 @@
+#include "runtime/roots/entry.inc"
+
+SP_ENTRY show_frames, walk_and_show, 0
