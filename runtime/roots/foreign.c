@@ -43,8 +43,8 @@ bool sp_skip_foreign_frames(struct sp_context *context, size_t *count) {
   struct search search = {.last.pc = context->pc};
   sp_unwind_from(find_managed, &search, context);
   /* The unwinder also reports the end of the stack when it merely lacks a table. At the true end,
-   * the outermost function declares that it has no return address. */
-  if (!search.found && search.last.pc)
+   * libgcc's last frame has no address, and libunwind's is a function that has a table. */
+  if (!search.found && search.last.pc && !_Unwind_FindEnclosingFunction((void *)search.last.pc))
     cannot_walk(search.last.pc, "neither a stack map nor an");
   *context = search.last;
   *count += search.count;

@@ -10,10 +10,11 @@
 // RUN: %cc %t.o %{collector} -o %t && %t 10 > %t.own
 // RUN: stillpoint run %root/examples/trees.c -- 10 | diff %t.own -
 //
-// DEFINE: %{show} = %cc -I%root %t.o %S/Inputs/show_frames.c %S/Inputs/show_frames.S %walker
-// -no-pie \ DEFINE:   -o %t && %t | FileCheck %s --check-prefix=FRAME RUN: stillpoint compile
-// --collector=external %S/Inputs/deopt.ll -o %t.o && %{show} RUN: opt
-// -passes=rewrite-statepoints-for-gc %S/Inputs/deopt.ll | llc -filetype=obj -o %t.o RUN: %{show}
+// DEFINE: %{show} = %cc -I%root %t.o %S/Inputs/show_frames.c %S/Inputs/show_frames.S %walker \
+// DEFINE:   -no-pie -o %t && %t | FileCheck %s --check-prefix=FRAME
+// RUN: stillpoint compile --collector=external %S/Inputs/deopt.ll -o %t.o && %{show}
+// RUN: opt -passes=rewrite-statepoints-for-gc %S/Inputs/deopt.ll | llc -filetype=obj -o %t.o
+// RUN: %{show}
 // FRAME: frame 42: 1 -7 5000000000
 #include "Inputs/cell.h"
 
