@@ -1,4 +1,4 @@
-"""Measures Stillpoint beside its peers: LLVM's statepoint pipeline and Boehm's collector."""
+"""Measures Stillpoint beside its peers: LLVM's statepoint pipeline, and other collectors."""
 
 import argparse
 import re
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from measure import Command, Cost, Pipeline, Ratio, Table, execute, race
+import collector
+from measure import ROOT, Command, Pipeline, Ratio, Table, execute, megabytes, race, seconds
 
-ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = sorted((ROOT / "bench/programs").glob("*.c"))
 DUKTAPE = Path("/usr/share/duktape/duktape.c")
 GENERATED = {  # the number of functions, and the statements in each
@@ -77,14 +77,6 @@ def duktape_input(work: Path) -> Input:
     return Input(path, managed=False)
 
 
-def seconds(cost: Cost) -> str:
-    return f"{cost.seconds:.3f}"
-
-
-def megabytes(cost: Cost) -> str:
-    return f"{cost.megabytes:.1f}"
-
-
 def bench_compile(options: argparse.Namespace) -> None:
     table = Table(
         "Compile time and memory",
@@ -125,23 +117,7 @@ def bench_maps(options: argparse.Namespace) -> None:
     table.finish()
 
 
-def bench_run(options: argparse.Namespace) -> None:
-    table = Table(
-        "Run time and memory",
-        "`stillpoint build -O2` against the same source on Boehm's collector, by `clang-22 -O2`. "
-        f"Median of {options.runs}; the outputs are equal.",
-        "Program", "Ours, s", "Boehm, s", "Boehm / ours", "Ours, MB", "Boehm, MB", "Ours / Boehm")
-    for source in PROGRAMS:
-        moving, boehm = (options.work / f"{source.stem}.{side}" for side in ("ours", "boehm"))
-        execute(["stillpoint", "build", "-O2", source, "-o", moving])
-        execute(["clang-22", "-O2", "-I", ROOT / "bench/boehm", source, "-l:libgc.a", "-o", boehm])
-        ours, theirs = race([[[moving]], [[boehm]]], options.runs)
-        table.add(source.stem, seconds(ours), seconds(theirs), Ratio(theirs.seconds / ours.seconds),
-                  megabytes(ours), megabytes(theirs), Ratio(ours.megabytes / theirs.megabytes))
-    table.finish()
-
-
-SUITES = {"compile": bench_compile, "maps": bench_maps, "run": bench_run}
+SUITES = {"compile": bench_compile, "maps": bench_maps, **collector.SUITES}
 
 
 def main() -> None:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
+ROOT = Path(__file__).resolve().parents[1]
+
 Command = Sequence["str | Path"]
 Pipeline = Sequence[Command]
 
@@ -19,22 +21,36 @@ class Cost:
     seconds: float
     megabytes: float  # the peak resident size of the last command
     output: bytes
+    log: str  # standard error
+
+
+def seconds(cost: Cost) -> str:
+    return f"{cost.seconds:.3f}"
+
+
+def megabytes(cost: Cost) -> str:
+    return f"{cost.megabytes:.1f}"
+
+
+def capture(command: Command) -> "subprocess.CompletedProcess[bytes]":
+    result = subprocess.run(command, capture_output=True)
+    if result.returncode:
+        sys.stderr.buffer.write(result.stderr)
+        sys.exit(f"bench: exit status {result.returncode} from {shlex.join(map(str, command))}")
+    return result
 
 
 def execute(command: Command) -> bytes:
-    result = subprocess.run(command, stdout=subprocess.PIPE)
-    if result.returncode:
-        sys.exit(f"bench: exit status {result.returncode} from {shlex.join(map(str, command))}")
-    return result.stdout
+    return capture(command).stdout
 
 
 def run_once(pipeline: Pipeline) -> Cost:
     """GNU time starts each command, as a child of Python would inherit Python's peak size."""
     with tempfile.NamedTemporaryFile("r") as peak:
         start = time.perf_counter()
-        output = b"".join(execute(["time", "-f", "%M", "-o", peak.name, *command])
-                          for command in pipeline)
-        return Cost(time.perf_counter() - start, int(peak.read()) / 1024, output)
+        results = [capture(["time", "-f", "%M", "-o", peak.name, *command]) for command in pipeline]
+        return Cost(time.perf_counter() - start, int(peak.read()) / 1024,
+                    b"".join(result.stdout for result in results), results[-1].stderr.decode())
 
 
 def race(pipelines: Sequence[Pipeline], runs: int) -> list[Cost]:
@@ -44,7 +60,8 @@ def race(pipelines: Sequence[Pipeline], runs: int) -> list[Cost]:
         commands = "; ".join(shlex.join(map(str, pipeline[-1])) for pipeline in pipelines)
         sys.exit(f"bench: the outputs differ among runs of {commands}")
     return [Cost(statistics.median(cost.seconds for cost in costs),
-                 statistics.median(cost.megabytes for cost in costs), costs[0].output)
+                 statistics.median(cost.megabytes for cost in costs), costs[0].output,
+                 costs[0].log)
             for costs in zip(*rounds)]
 
 
