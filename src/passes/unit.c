@@ -4,6 +4,8 @@
 
 #include "src/passes/passes.h"
 
+#include <assert.h>
+
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
