@@ -19,7 +19,7 @@ struct bank {
   struct row *clobbered;           /* by a clobber */
   struct row *starts;              /* the first point of each assigned segment within each word */
   uint32_t *owners[MIR_BANK_SIZE]; /* by half the number of such a point: the bundle */
-  uint32_t allocatable;
+  uint32_t allocatable, ever_clobbered;
 };
 
 struct assignment {
@@ -56,6 +56,7 @@ static struct bank *open_bank(struct assignment *state, unsigned number) {
     /* A tied result's register is in use from the start, so it cannot be a clobbered one either. */
     bool is_tied =
         instruction->operand_count && mir_operands(function, instruction)->flags & MIR_TIED;
+    bank->ever_clobbered |= (uint32_t)(instruction->clobbers >> number * MIR_BANK_SIZE);
     uint64_t points = 1 << CLOBBER_POINT | is_tied << WRITE_POINT;
     EACH_BIT (r, instruction->clobbers >> number * MIR_BANK_SIZE & bank->allocatable)
       bank->clobbered[i * POINTS / WORD].bits[r] |= points << i * POINTS % WORD;
@@ -70,8 +71,10 @@ static uint32_t clear_in(const struct row *rows, const struct bundle *bundle, ui
   EACH (segment, bundle->segments)
     for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
       uint64_t bits = bits_in_word(segment, word);
-      EACH_BIT (r, candidates)
-        candidates &= ~((uint32_t)((rows[word].bits[r] & bits) != 0) << r);
+      uint32_t taken = 0;
+      for (unsigned r = MIR_BANK_SIZE; r-- > 0;)
+        taken = 2 * taken + ((rows[word].bits[r] & bits) != 0);
+      candidates &= ~taken;
       if (!candidates)
         return 0;
     }
@@ -84,8 +87,8 @@ static void occupy(struct assignment *state, uint32_t number, unsigned r) {
   struct web *web = &allocation->webs.at[bundle->web];
   struct bank *bank = &state->banks[web->bank];
   if (!bank->owners[r])
-    bank->owners[r] =
-        NEW(allocation->arena, uint32_t, allocation->function->instructions.count *POINTS / 2);
+    bank->owners[r] = NEW_UNSET(allocation->arena, uint32_t,
+                                (size_t)POINTS / 2 * allocation->function->instructions.count);
   EACH (segment, bundle->segments)
     for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
       uint64_t bits = bits_in_word(segment, word);
@@ -150,7 +153,8 @@ static bool take_by_force(struct assignment *state, struct bank *bank, uint32_t 
   struct victims best = {
       .heaviest = bundle->stage == STAGE_MINIMAL ? FLT_MAX : bundle->weight / EVICTION_MARGIN};
   unsigned chosen = NONE;
-  EACH_BIT (r, clear_in(bank->clobbered, bundle, candidates)) {
+  uint32_t spared = candidates & ~bank->ever_clobbered;
+  EACH_BIT (r, spared | clear_in(bank->clobbered, bundle, candidates & ~spared)) {
     struct victims victims = {0};
     if (find_victims(state, bank, bundle, (unsigned)r, best.heaviest, &victims)) {
       best = victims;

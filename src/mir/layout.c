@@ -156,8 +156,19 @@ static void finish_loops(struct layout *layout, uint32_t *order) {
   }
 }
 
+static bool *find_used_values(const struct mir_function *function) {
+  bool *used = NEW(function->arena, bool, function->values.count);
+  EACH (operand, function->operands)
+    used[operand->value] |= !(operand->flags & MIR_DEF);
+  EACH (value, function->values)
+    if (value->kind == MIR_DERIVED)
+      used[value->base] = true;
+  return used;
+}
+
 static void reorder(struct mir_function *function, const uint32_t *order, uint32_t count) {
   uint32_t *new_number = NEW(function->arena, uint32_t, function->blocks.count);
+  const bool *used = find_used_values(function);
   struct mir_function old = *function;
   function->blocks = (__typeof__(function->blocks)){0};
   function->instructions = (__typeof__(function->instructions)){0};
@@ -165,11 +176,13 @@ static void reorder(struct mir_function *function, const uint32_t *order, uint32
   RESERVE(function->arena, function->instructions, old.instructions.count);
   for (uint32_t i = 0; i < count; i++) {
     struct mir_block block = old.blocks.at[order[i]];
-    uint32_t length = block.end - block.first;
-    memcpy(&function->instructions.at[function->instructions.count],
-           &old.instructions.at[block.first], length * sizeof(struct mir_instruction));
-    block.first = function->instructions.count;
-    block.end = function->instructions.count += length;
+    uint32_t first = function->instructions.count;
+    for (const struct mir_instruction *at = &old.instructions.at[block.first];
+         at < old.instructions.at + block.end; at++)
+      if (!(at->flags & MIR_REMOVABLE) || used[mir_operands(function, at)->value])
+        function->instructions.at[function->instructions.count++] = *at;
+    block.first = first;
+    block.end = function->instructions.count;
     function->blocks.at[function->blocks.count++] = block;
     new_number[order[i]] = i;
   }

@@ -125,6 +125,7 @@ enum mir_instruction_flag {
   MIR_THREE_ADDRESS = 1 << 1, /* the tie is needless when both of those are in registers */
   MIR_NEEDS_FRAME = 1 << 2,
   MIR_RETURNS_TWICE = 1 << 3,
+  MIR_REMOVABLE = 1 << 4, /* does nothing but define its first operand */
 };
 
 struct mir_instruction {

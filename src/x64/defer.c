@@ -58,19 +58,32 @@ static bool updates_memory(LLVMValueRef operation, LLVMValueRef user) {
          is_simple_access(user);
 }
 
+/* Whether a sum with a constant serves only as an index, for several addresses in its block. */
+static bool is_displaced_index(LLVMValueRef sum) {
+  if (LLVMGetIntTypeWidth(LLVMTypeOf(sum)) != 64 || !LLVMIsAConstantInt(LLVMGetOperand(sum, 1)))
+    return false;
+  EACH_USE (use, sum)
+    if (!LLVMIsAGetElementPtrInst(LLVMGetUser(use)) ||
+        LLVMGetInstructionParent(LLVMGetUser(use)) != LLVMGetInstructionParent(sum))
+      return false;
+  return true;
+}
+
 static bool is_absorbed_arithmetic(LLVMValueRef instruction, LLVMOpcode opcode) {
   LLVMTypeRef type = LLVMTypeOf(instruction);
   LLVMValueRef user = only_user(instruction);
-  if (!user || !is_integer(type) || LLVMGetIntTypeWidth(type) > 64)
+  if (!is_integer(type) || LLVMGetIntTypeWidth(type) > 64)
     return false;
+  if (!user)
+    return is_addition(instruction, opcode) && is_displaced_index(instruction);
   int64_t constant = 0;
   bool has_constant = is_small_constant(LLVMGetOperand(instruction, 1), &constant);
   LLVMOpcode use = LLVMGetInstructionOpcode(user);
   if (use == LLVMGetElementPtr)
-    return has_constant && (opcode == LLVMAdd || opcode == LLVMShl) &&
+    return has_constant && (is_addition(instruction, opcode) || opcode == LLVMShl) &&
            LLVMGetIntTypeWidth(type) == 64;
   if (opcode == LLVMShl)
-    return use == LLVMAdd && constant >= 1 && constant <= 3 &&
+    return is_addition(user, use) && constant >= 1 && constant <= 3 &&
            !LLVMIsConstant(LLVMGetOperand(user, 1));
   if (opcode == LLVMAnd && use == LLVMICmp)
     return LLVMIsNull(LLVMGetOperand(user, 1));

@@ -77,7 +77,7 @@ void add_address(struct selector *selector, struct address address, unsigned fla
 mir_id emit_copy(struct selector *selector, mir_id id) {
   mir_id copy = new_value(selector, about(selector, id)->bank, about(selector, id)->size);
   about(selector, copy)->bits = about(selector, id)->bits;
-  emit(selector, MIR_COPY, 0);
+  emit(selector, MIR_COPY, 0)->flags = MIR_REMOVABLE;
   add_operand(selector, copy, MIR_DEF | MIR_ANY, IN_NO_FIELD);
   add_operand(selector, id, MIR_ANY, IN_NO_FIELD);
   return copy;
@@ -201,6 +201,7 @@ mir_id emit_set(struct selector *selector, unsigned condition) {
   mir_id result = new_value(selector, MIR_GENERAL, 8);
   about(selector, result)->bits = 1;
   emit(selector, X_SET, 4)->condition = (uint8_t)condition;
+  last_instruction(selector)->flags = MIR_REMOVABLE;
   add_operand(selector, result, MIR_DEF, IN_REG);
   return result;
 }
@@ -236,6 +237,8 @@ mir_id emit_extension(struct selector *selector, struct source source, unsigned 
     return emit_from(selector, is_signed ? X_MOVSX16 : X_MOVZX16, is_signed ? size : 4, source, 0);
   if (bits == 32)
     return emit_from(selector, is_signed ? X_MOVSX32 : X_MOV, is_signed ? 8 : 4, source, 0);
+  if (bits == 1 && known == 1)
+    return emit_unary(selector, X_NEG, size, source.value, 0);
   if (!is_signed && bits < 32)
     return emit_unary(selector, X_AND_I, 4, source.value, (INT64_C(1) << bits) - 1);
   mir_id raised = emit_unary(selector, X_SHL_I, size, source.value, size * 8 - bits);

@@ -1,12 +1,6 @@
 /* Says which instructions selection takes as they are. src/lower rewrites all others into these. */
 #include "src/x64/selector.h"
 
-/* Whether SSE computes with the type, or with its lanes. */
-static bool is_sse_float(LLVMTypeRef type) {
-  LLVMTypeKind kind = LLVMGetTypeKind(lane_type(type));
-  return kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
-}
-
 static bool is_hardware_float(LLVMTypeRef type) {
   return is_sse_float(type) || LLVMGetTypeKind(type) == LLVMX86_FP80TypeKind;
 }

@@ -60,7 +60,13 @@ unsigned emit_condition(struct selector *selector, LLVMValueRef value, bool for_
   unsigned opcode = deferred_opcode(selector, value);
   if (opcode == LLVMICmp || opcode == LLVMFCmp)
     return compare(selector, value, for_branch);
-  emit_effect(selector, X_TEST_I, 1, 0, from_value(value_of(selector, value)), 1);
+  mir_id bit = value_of(selector, value);
+  /* If the bit has only just been taken from the flags, as an overflow's is, they still hold it. */
+  const struct mir_instruction *last = last_instruction(selector);
+  if (selector->mir->instructions.count > selector->mir->blocks.at[selector->block].first &&
+      last->opcode == X_SET && mir_operands(selector->mir, last)->value == bit)
+    return last->condition;
+  emit_effect(selector, X_TEST_I, 1, 0, from_value(bit), 1);
   return IF_NOT_EQUAL;
 }
 
@@ -69,33 +75,53 @@ mir_id select_comparison(struct selector *selector, LLVMValueRef comparison) {
 }
 
 /* minsd and maxsd give their second operand unless the first is less, or greater. */
-static bool select_extreme(struct selector *selector, LLVMValueRef select, mir_id *parts) {
-  LLVMValueRef comparison = LLVMGetOperand(select, 0), if_true = LLVMGetOperand(select, 1),
-               if_false = LLVMGetOperand(select, 2);
-  LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(select));
-  if ((kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind) ||
-      deferred_opcode(selector, comparison) != LLVMFCmp)
-    return false;
+static enum x64_opcode extreme_for(LLVMValueRef select) {
+  LLVMValueRef comparison = LLVMGetOperand(select, 0), if_true = LLVMGetOperand(select, 1);
+  LLVMTypeRef type = LLVMTypeOf(select);
+  if (!LLVMIsAFCmpInst(comparison) || !is_sse_float(type) ||
+      (is_vector(type) && !packed_lane_size(type)))
+    return X_NOTHING;
   LLVMRealPredicate predicate = LLVMGetFCmpPredicate(comparison);
   bool is_swapped = LLVMGetOperand(comparison, 0) != if_true;
   if ((predicate != LLVMRealOLT && predicate != LLVMRealOGT) ||
       LLVMGetOperand(comparison, is_swapped) != if_true ||
-      LLVMGetOperand(comparison, !is_swapped) != if_false)
+      LLVMGetOperand(comparison, !is_swapped) != LLVMGetOperand(select, 2))
+    return X_NOTHING;
+  if ((predicate == LLVMRealOLT) != is_swapped)
+    return is_vector(type) ? X_FMIN_LANES : X_FMIN;
+  return is_vector(type) ? X_FMAX_LANES : X_FMAX;
+}
+
+/* Floats that depend on a comparison of their own type are chosen without a branch. */
+static bool select_among_floats(struct selector *selector, LLVMValueRef select, mir_id *parts) {
+  LLVMValueRef comparison = LLVMGetOperand(select, 0);
+  LLVMTypeRef type = LLVMTypeOf(select);
+  enum x64_opcode extreme = extreme_for(select);
+  if (!extreme && (is_vector(type) || !is_sse_float(type) ||
+                   deferred_opcode(selector, comparison) != LLVMFCmp ||
+                   LLVMTypeOf(LLVMGetOperand(comparison, 0)) != type))
     return false;
-  mir_id first = value_of(selector, if_true);
-  parts[0] = emit_binary(selector, (predicate == LLVMRealOLT) != is_swapped ? X_FMIN : X_FMAX,
-                         kind == LLVMFloatTypeKind ? 4 : 8, first,
-                         from_value(value_of(selector, if_false)));
+  unsigned size = bits_of(selector->module, lane_type(type)) / 8;
+  const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
+  const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
+  for (uint32_t i = 0; extreme && i < shape_of(selector, type)->count; i++)
+    parts[i] = emit_binary(selector, extreme, size, if_true[i], from_value(if_false[i]));
+  if (extreme)
+    return true;
+  mir_id left = value_of(selector, LLVMGetOperand(comparison, 0));
+  mir_id mask = emit_float_mask(selector, LLVMGetFCmpPredicate(comparison), size, left,
+                                value_of(selector, LLVMGetOperand(comparison, 1)));
+  parts[0] = emit_blend(selector, mask, *if_true, *if_false);
   return true;
 }
 
 void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts) {
+  if (select_among_floats(selector, select, parts))
+    return;
   if (is_vector(LLVMTypeOf(LLVMGetOperand(select, 0)))) {
     select_packed(selector, select, parts);
     return;
   }
-  if (select_extreme(selector, select, parts))
-    return;
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
   unsigned condition = emit_condition(selector, LLVMGetOperand(select, 0), false);

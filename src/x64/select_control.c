@@ -115,10 +115,33 @@ float *branch_weights(struct selector *selector, LLVMValueRef terminator) {
   return weights;
 }
 
+/* Without a profile: values are seldom equal, negative or not numbers. */
+static float guess_likelihood(LLVMValueRef condition) {
+  const float seldom = 0.375F;
+  if (LLVMIsAFCmpInst(condition))
+    return LLVMGetFCmpPredicate(condition) == LLVMRealUNO ||
+                   LLVMGetFCmpPredicate(condition) == LLVMRealOEQ
+               ? seldom
+               : 0.5F;
+  if (!LLVMIsAICmpInst(condition))
+    return 0.5F;
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(condition);
+  LLVMValueRef right = LLVMGetOperand(condition, 1);
+  int64_t bound = 0;
+  if (is_integer(LLVMTypeOf(right)) &&
+      (!is_small_constant(right, &bound) || bound < -1 || bound > 1 ||
+       opcode_of(LLVMGetOperand(condition, 0)) == LLVMAnd))
+    return 0.5F;
+  if ((predicate == LLVMIntEQ && bound <= 0) || (predicate == LLVMIntSLT && bound >= 0))
+    return seldom;
+  return (predicate == LLVMIntNE || predicate == LLVMIntSGT) && bound <= 0 ? 1 - seldom : 0.5F;
+}
+
 static void select_branch(struct selector *selector, LLVMValueRef branch) {
   LLVMValueRef condition = LLVMGetCondition(branch), operands[2];
   const float *weights = branch_weights(selector, branch);
-  float likelihood = weights[0] / (weights[0] + weights[1]);
+  float likelihood = weights[0] == weights[1] ? guess_likelihood(condition)
+                                              : weights[0] / (weights[0] + weights[1]);
   struct exit if_true = prepare_exit(selector, LLVMGetSuccessor(branch, 0));
   struct exit if_false = prepare_exit(selector, LLVMGetSuccessor(branch, 1));
   bool is_and;

@@ -97,10 +97,23 @@ static mir_id divide_by_constant(struct selector *selector, LLVMValueRef instruc
   return negates ? emit_unary(selector, X_NEG, size, quotient, 0) : quotient;
 }
 
+/* Whether the block's last division has the other result of this one. */
+static bool shares_last_division(const struct selector *selector, LLVMValueRef instruction,
+                                 bool is_signed) {
+  LLVMValueRef last = selector->last_division.instruction;
+  return last && LLVMGetInstructionParent(last) == LLVMGetInstructionParent(instruction) &&
+         LLVMGetOperand(last, 0) == LLVMGetOperand(instruction, 0) &&
+         LLVMGetOperand(last, 1) == LLVMGetOperand(instruction, 1) &&
+         (opcode_of(last) == LLVMSDiv || opcode_of(last) == LLVMSRem) == is_signed;
+}
+
 mir_id select_division(struct selector *selector, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   bool is_signed = opcode == LLVMSDiv || opcode == LLVMSRem,
        wants_remainder = opcode == LLVMURem || opcode == LLVMSRem;
+  mir_id *results = selector->last_division.results;
+  if (shares_last_division(selector, instruction, is_signed))
+    return results[wants_remainder];
   unsigned size = operation_size(LLVMGetIntTypeWidth(LLVMTypeOf(instruction)));
   mir_id divisor = extended(selector, LLVMGetOperand(instruction, 1), size, is_signed);
   int64_t constant;
@@ -108,12 +121,13 @@ mir_id select_division(struct selector *selector, LLVMValueRef instruction) {
     return divide_by_constant(selector, instruction, constant, is_signed, wants_remainder);
   mir_id dividend = extended(selector, LLVMGetOperand(instruction, 0), size, is_signed);
   divisor = in_a_register(selector, divisor);
-  mir_id result = new_value(selector, MIR_GENERAL, 8);
-  selector->mir->values.at[result].bits = size == 4 ? 32 : 0;
+  selector->last_division.instruction = instruction;
   emit(selector, X_DIVIDE, size)->immediate = is_signed;
-  add_fixed(selector, result, MIR_DEF, wants_remainder ? RDX : RAX);
+  for (unsigned i = 0; i < 2; i++) {
+    add_fixed(selector, results[i] = new_value(selector, MIR_GENERAL, 8), MIR_DEF, i ? RDX : RAX);
+    selector->mir->values.at[results[i]].bits = size == 4 ? 32 : 0;
+  }
   add_fixed(selector, dividend, 0, RAX);
   add_operand(selector, divisor, MIR_ANY | MIR_LATE, IN_RM);
-  last_instruction(selector)->clobbers |= mir_bit(RDX);
-  return result;
+  return results[wants_remainder];
 }

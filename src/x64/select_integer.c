@@ -109,6 +109,8 @@ mir_id select_integer(struct selector *selector, LLVMValueRef instruction) {
   unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(instruction)), size = operation_size(bits);
   if (opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr)
     return select_shift(selector, instruction, bits);
+  /* The bits above a narrow type's own are arbitrary, so a sum serves there too. */
+  opcode = is_addition(instruction, opcode) ? LLVMAdd : opcode;
   if (!opcodes[opcode])
     return select_division(selector, instruction);
   LLVMValueRef left = LLVMGetOperand(instruction, 0), right = LLVMGetOperand(instruction, 1);

@@ -19,8 +19,25 @@ static mir_id pair_of_words(struct selector *selector, mir_id low, mir_id high,
   return result;
 }
 
+/* Where both halves mix the same two registers, one shufps gathers all four words. */
+static mir_id mix_pairs(struct selector *selector, const struct origin words[4]) {
+  mir_id first = words[0].part, second = words[1].part;
+  bool is_crossed = words[2].part == second;
+  if (!first || !second || first == second || words[2 + is_crossed].part != first ||
+      words[3 - is_crossed].part != second)
+    return 0;
+  mir_id all = pair_of_words(selector, first, second,
+                             (unsigned[]){words[0].index, words[2 + is_crossed].index,
+                                          words[1].index, words[3 - is_crossed].index});
+  return pair_of_words(selector, all, all,
+                       (unsigned[]){0, 2, is_crossed ? 3 : 1, is_crossed ? 1 : 3});
+}
+
 /* shufps takes its low two words from one register and its high two from another. */
 static mir_id shuffle_words(struct selector *selector, struct origin words[4]) {
+  mir_id mixed = mix_pairs(selector, words);
+  if (mixed)
+    return mixed;
   for (unsigned distance = 1; distance < 4; distance++)
     for (unsigned i = 0; i < 4; i++)
       if (!words[i].part && words[i ^ distance].part)
@@ -191,7 +208,8 @@ static void select_packed_shuffle(struct selector *selector, LLVMValueRef shuffl
          i++) {
       int lane = LLVMGetMaskValue(shuffle, (part * 16 + i) / lane_size);
       unsigned offset = (unsigned)lane % width * lane_size + i % lane_size;
-      if (lane >= 0)
+      if (lane >= 0 &&
+          (!shape->parts[0].size || !LLVMIsPoison(LLVMGetOperand(shuffle, (unsigned)lane / width))))
         bytes[i] = (struct origin){sources[(unsigned)lane / width][offset / 16], offset % 16};
     }
     parts[part] = shuffle_part(selector, bytes, lane_size);
@@ -210,6 +228,15 @@ static void select_extraction(struct selector *selector, LLVMValueRef extraction
     memcpy(parts, source + (size_t)lane * scalar->count, scalar->count * sizeof *parts);
 }
 
+/* Whether a vector that is being built in order has nothing yet in the lanes after this one. */
+static bool is_undefined_after(LLVMValueRef vector, unsigned lane) {
+  int64_t index;
+  for (; lane && LLVMIsAInsertElementInst(vector); lane--, vector = LLVMGetOperand(vector, 0))
+    if (!is_small_constant(LLVMGetOperand(vector, 2), &index) || index != lane - 1)
+      return false;
+  return LLVMIsUndef(vector);
+}
+
 static void select_insertion(struct selector *selector, LLVMValueRef insertion, unsigned lane,
                              mir_id *parts) {
   const struct shape *shape = shape_of(selector, LLVMTypeOf(insertion));
@@ -223,10 +250,17 @@ static void select_insertion(struct selector *selector, LLVMValueRef insertion, 
   mir_id value =
       shape->parts[0].size ? value_of(selector, scalar) : extended(selector, scalar, 8, true);
   /* The lanes of a mask are all ones or all zeros even where they are undefined. */
-  if (!lane && LLVMIsUndef(vector) && shape->parts[0].size)
-    parts[0] = emit_to_bank(selector, value, MIR_VECTOR, shape->lane_size);
-  else
+  unsigned offset = lane * shape->lane_size % 16;
+  bool is_last = shape->parts[0].size &&
+                 (lane + 1 == lane_count(LLVMTypeOf(vector)) || is_undefined_after(vector, lane));
+  mir_id *part = &parts[lane * shape->lane_size / 16];
+  if (!is_last || (offset && (shape->lane_size < 4 || offset == 12))) {
     emit_insert(selector, parts, shape->lane_size, lane, value);
+    return;
+  }
+  value = emit_to_bank(selector, value, MIR_VECTOR, shape->lane_size);
+  *part = offset ? emit_packed(selector, offset == 4 ? X_PUNPCKLDQ : X_PUNPCKLQDQ, *part, value)
+                 : value;
 }
 
 void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {

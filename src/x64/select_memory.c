@@ -54,9 +54,9 @@ void select_offset(struct selector *selector, LLVMValueRef gep, struct selected 
   struct address address = address_of(selector, LLVMGetOperand(gep, 0));
   EACH (term, offset.terms) {
     unsigned opcode = deferred_opcode(selector, term->index);
-    if (opcode == LLVMAdd || opcode == LLVMShl) {
+    if (is_addition(term->index, opcode) || opcode == LLVMShl) {
       uint64_t constant = LLVMConstIntGetZExtValue(LLVMGetOperand(term->index, 1));
-      offset.constant += opcode == LLVMAdd ? constant * term->scale : 0;
+      offset.constant += opcode == LLVMShl ? 0 : constant * term->scale;
       term->scale <<= opcode == LLVMShl ? constant % 64 : 0;
       term->index = LLVMGetOperand(term->index, 0);
     }

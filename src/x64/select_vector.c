@@ -151,8 +151,8 @@ static mir_id compare_integers(struct selector *selector, LLVMIntPredicate predi
   return inverts ? inverted(selector, mask) : mask;
 }
 
-static mir_id compare_lanes_of_floats(struct selector *selector, LLVMRealPredicate predicate,
-                                      unsigned lane_size, mir_id left, mir_id right) {
+mir_id emit_float_mask(struct selector *selector, LLVMRealPredicate predicate, unsigned lane_size,
+                       mir_id left, mir_id right) {
   enum { SWAPS = 8 };
   static const uint8_t forms[] = {
       [LLVMRealOEQ] = 0,         [LLVMRealOLT] = 1,         [LLVMRealOLE] = 2,
@@ -161,11 +161,11 @@ static mir_id compare_lanes_of_floats(struct selector *selector, LLVMRealPredica
       [LLVMRealOGE] = 2 | SWAPS, [LLVMRealULE] = 5 | SWAPS, [LLVMRealULT] = 6 | SWAPS};
   if (predicate == LLVMRealONE || predicate == LLVMRealUEQ) {
     bool is_ordered = predicate == LLVMRealONE;
-    mir_id first = compare_lanes_of_floats(selector, is_ordered ? LLVMRealOLT : LLVMRealUNO,
-                                           lane_size, left, right);
-    return emit_packed(selector, X_ORPS, first,
-                       compare_lanes_of_floats(selector, is_ordered ? LLVMRealOGT : LLVMRealOEQ,
-                                               lane_size, left, right));
+    mir_id first =
+        emit_float_mask(selector, is_ordered ? LLVMRealOLT : LLVMRealUNO, lane_size, left, right);
+    return emit_packed(
+        selector, X_ORPS, first,
+        emit_float_mask(selector, is_ordered ? LLVMRealOGT : LLVMRealOEQ, lane_size, left, right));
   }
   bool swaps = forms[predicate] & SWAPS;
   mir_id mask = emit_binary(selector, X_FCOMPARE_LANES, lane_size, swaps ? right : left,
@@ -252,8 +252,7 @@ static mir_id select_part(struct selector *selector, LLVMValueRef instruction, u
   case LLVMICmp:
     return compare_integers(selector, LLVMGetICmpPredicate(instruction), lane_size, left, right);
   case LLVMFCmp:
-    return compare_lanes_of_floats(selector, LLVMGetFCmpPredicate(instruction), lane_size, left,
-                                   right);
+    return emit_float_mask(selector, LLVMGetFCmpPredicate(instruction), lane_size, left, right);
   case LLVMCall:
     if (known == KNOWN_SQRT)
       return emit_from(selector, X_FSQRT_LANES, lane_size, from_value(left), 0);
@@ -308,6 +307,16 @@ static void select_cast(struct selector *selector, LLVMValueRef cast, mir_id *pa
   }
 }
 
+mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id if_false) {
+  int64_t zero;
+  if (is_number(selector, if_true, &zero))
+    return emit_packed(selector, X_ANDNPS, mask, if_false);
+  mir_id chosen = emit_packed(selector, X_ANDPS, if_true, mask);
+  if (is_number(selector, if_false, &zero))
+    return chosen;
+  return emit_packed(selector, X_ORPS, chosen, emit_packed(selector, X_ANDNPS, mask, if_false));
+}
+
 static void select_blend(struct selector *selector, LLVMValueRef select, mir_id *parts) {
   LLVMValueRef condition = LLVMGetOperand(select, 0);
   const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
@@ -316,11 +325,8 @@ static void select_blend(struct selector *selector, LLVMValueRef select, mir_id 
                        packed_lane_size(LLVMTypeOf(condition)), shape->lane_size, true, true);
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
-  for (uint32_t i = 0; i < shape->count; i++) {
-    mir_id chosen = emit_packed(selector, X_ANDPS, if_true[i], mask[i]);
-    parts[i] = emit_packed(selector, X_ORPS, chosen,
-                           emit_packed(selector, X_ANDNPS, mask[i], if_false[i]));
-  }
+  for (uint32_t i = 0; i < shape->count; i++)
+    parts[i] = emit_blend(selector, mask[i], if_true[i], if_false[i]);
 }
 
 void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {

@@ -71,6 +71,10 @@ struct selector {
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
+  struct {
+    LLVMValueRef instruction;
+    mir_id results[2]; /* quotient and remainder */
+  } last_division;
   ARRAY(struct early_return) early_returns;
 
   mir_id result_pointer;        /* where a result goes that is returned in memory */
@@ -85,6 +89,12 @@ struct selector {
 const struct shape *shape_of(struct selector *selector, LLVMTypeRef type);
 /* The size of a lane in a packed vector of this type; 0 if it is not one. */
 unsigned packed_lane_size(LLVMTypeRef type);
+
+/* Whether SSE computes with the type, or with its lanes. */
+static inline bool is_sse_float(LLVMTypeRef type) {
+  LLVMTypeKind kind = LLVMGetTypeKind(lane_type(type));
+  return kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
+}
 
 /* select.c */
 const mir_id *parts_of(struct selector *selector, LLVMValueRef value);
@@ -103,6 +113,10 @@ _Noreturn void unsupported(struct selector *selector, const char *what);
 
 /* defer.c */
 bool should_defer(struct selector *selector, LLVMValueRef instruction);
+/* An `add`, or an `or` of values that have no bit in common. */
+static inline bool is_addition(LLVMValueRef value, unsigned opcode) {
+  return opcode == LLVMAdd || (opcode == LLVMOr && LLVMGetIsDisjoint(value));
+}
 bool is_only_dereferenced(struct selector *selector, LLVMValueRef pointer, bool has_index);
 /* The operands of an `and` or `or` of conditions, in either of its forms. */
 bool is_logical(LLVMValueRef instruction, LLVMValueRef operands[2], bool *is_and);
@@ -235,6 +249,10 @@ LLVMValueRef splat_source(LLVMValueRef vector);
 mir_id emit_packed(struct selector *selector, enum x64_opcode opcode, mir_id left, mir_id right);
 const mir_id *emit_lane_resize(struct selector *selector, const mir_id *parts, unsigned lanes,
                                unsigned from, unsigned to, bool is_signed, bool is_mask);
+/* All ones in each lane for which the comparison holds. */
+mir_id emit_float_mask(struct selector *selector, LLVMRealPredicate predicate, unsigned lane_size,
+                       mir_id left, mir_id right);
+mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id if_false);
 mir_id emit_mask_of_low_bits(struct selector *selector, mir_id part, unsigned lane_size);
 mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lane_size,
                     unsigned lane, unsigned bank);
