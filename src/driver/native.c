@@ -5,11 +5,13 @@
  * memory again, however early that was ready, so the output does not depend on the threads. */
 #include "src/driver/native.h"
 
+#include "src/debug/debug.h"
 #include "src/lower/lower.h"
 #include "src/passes/passes.h"
 #include "src/support/workers.h"
 #include "src/x64/x64.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <sched.h>
 #include <string.h>
 
@@ -32,6 +34,7 @@ struct native {
   struct workers workers;
   struct batch batches[JOB_WINDOW];
   uint32_t emitted; /* batches */
+  struct debug *debug;
 };
 
 static const char *symbol_name(const void *object, uint32_t symbol) {
@@ -84,6 +87,8 @@ static void emit_oldest_batch(struct native *native) {
       refuse(module, (*function)->code.function, "%s", (*function)->fault);
     if (module->options->output != STILLPOINT_MACHINE_IR)
       emit_code(&native->object, &(*function)->code);
+    if ((*function)->debug)
+      describe_function(native->debug, &(*function)->code);
     arena_reset(&module->scratch);
   }
   arena_reset(&batch->arena);
@@ -129,6 +134,7 @@ static void select_function(struct native *native, LLVMValueRef ir, struct batch
               .always_has_frame = writes_version_3(module),
               .roots_on_stack = module->options->roots == STILLPOINT_ROOTS_STACK},
       .object = &native->object,
+      .debug = LLVMGetSubprogram(ir) ? native->debug : NULL,
       .code = {.function = ir, .bytes.arena = arena, .unwind.arena = arena, .map = map_open(arena)},
       .literals.arena = arena,
   };
@@ -169,6 +175,8 @@ static void check_module(struct module *module) {
 
 static void compile_functions(struct native *native) {
   struct module *module = native->module;
+  if (module->options->output != STILLPOINT_MACHINE_IR)
+    native->debug = debug_open(&native->object);
   compile_from(native, LLVMGetFirstFunction(module->ir));
   if (module->options->output == STILLPOINT_MACHINE_IR)
     return;
@@ -218,6 +226,8 @@ void compile_natively(struct module *module, struct bytes *out) {
     return;
   emit_version_3(&native.object);
   emit_globals(&native.object);
+  if (native.debug)
+    debug_close(native.debug);
   (module->options->output == STILLPOINT_ASSEMBLY ? write_assembly : write_elf)(&native.object,
                                                                                 out);
 }

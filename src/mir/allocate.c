@@ -49,6 +49,9 @@ void mir_allocate(struct mir_function *function) {
   assign_registers(&allocation);
   assign_slots(&allocation);
   record_roots(&allocation);
+  struct mir_function old = *function;
   insert_moves(&allocation);
+  if (function->bindings.count)
+    find_whereabouts(&allocation, &old);
   place_frame(function);
 }

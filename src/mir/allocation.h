@@ -88,6 +88,8 @@ struct allocation {
   ARRAY(struct bundle) bundles;
   key_heap queue;
 
+  struct range *final_spans; /* by instruction: where it is with its moves, once those are in */
+
   /* Sums over the instructions before each one. */
   uint32_t *safepoints_before, *calls_before;
   double *call_frequency_before;
@@ -180,6 +182,9 @@ void record_roots(struct allocation *allocation);
 
 /* Ensures: the code has every move that the locations call for. Points mean nothing afterwards. */
 void insert_moves(struct allocation *allocation);
+
+/* `old` has the blocks and instructions as they were before the moves. */
+void find_whereabouts(struct allocation *allocation, const struct mir_function *old);
 
 /* Decides in which blocks the prologue runs. */
 void place_frame(struct mir_function *function);

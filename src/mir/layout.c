@@ -177,10 +177,15 @@ static void reorder(struct mir_function *function, const uint32_t *order, uint32
   for (uint32_t i = 0; i < count; i++) {
     struct mir_block block = old.blocks.at[order[i]];
     uint32_t first = function->instructions.count;
-    for (const struct mir_instruction *at = &old.instructions.at[block.first];
-         at < old.instructions.at + block.end; at++)
-      if (!(at->flags & MIR_REMOVABLE) || used[mir_operands(function, at)->value])
-        function->instructions.at[function->instructions.count++] = *at;
+    uint32_t binding = block.first_binding;
+    for (uint32_t k = block.first; k < block.end; k++) {
+      const struct mir_instruction *instruction = &old.instructions.at[k];
+      for (; binding < block.end_binding && function->bindings.at[binding].instruction <= k;
+           binding++)
+        function->bindings.at[binding].instruction = function->instructions.count;
+      if (!(instruction->flags & MIR_REMOVABLE) || used[mir_operands(function, instruction)->value])
+        function->instructions.at[function->instructions.count++] = *instruction;
+    }
     block.first = first;
     block.end = function->instructions.count;
     function->blocks.at[function->blocks.count++] = block;

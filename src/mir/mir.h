@@ -156,6 +156,7 @@ struct mir_block {
   uint32_t first_parameter, parameter_count; /* operands */
   uint32_t symbol;                           /* to be defined at its start, plus 1 */
   uint32_t loop;                             /* the innermost, or NONE */
+  uint32_t first_binding, end_binding;
   float frequency; /* an estimate of its runs for each run of the function */
   bool doomed;     /* selection has seen that it leads to an error or an exit */
   bool aligned;
@@ -228,6 +229,27 @@ struct mir_call {
   void *landing_pad;          /* with one, the call ends its block, and edge 1 is for unwinding */
 };
 
+/* From an instruction on, a variable of the source has a value, which is 0 if unknown. This is for
+ * debuggers only: it is no use of the value. */
+struct mir_binding {
+  uint32_t instruction; /* before allocation */
+  uint32_t variable;
+  mir_id value;
+  bool is_for_good;    /* a constant, throughout the function */
+  const void *meaning; /* the selector's note of how the variable follows from the value */
+};
+
+/* The moment before an allocated instruction. The next one is during it, as its callees see it. */
+static inline uint32_t mir_moment(uint32_t instruction) {
+  return 2 * instruction;
+}
+
+/* Where a binding's value is between two moments. */
+struct mir_whereabouts {
+  uint32_t binding, from, to;
+  mir_location location;
+};
+
 struct mir_function {
   struct arena *arena;
   const struct mir_target *target;
@@ -242,6 +264,8 @@ struct mir_function {
   ARRAY(struct mir_frame_object) frame;
   ARRAY(struct mir_run) runs;
   ARRAY(struct mir_root_change) slot_changes;
+  ARRAY(struct mir_binding) bindings;
+  ARRAY(struct mir_whereabouts) whereabouts; /* after allocation; in order for each variable */
 
   uint64_t reserved;       /* registers that this function may not allocate */
   bool roots_on_stack;     /* no root may be in a register */

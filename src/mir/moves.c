@@ -160,6 +160,9 @@ static void emit_block(struct rewriting *state, uint32_t number) {
   store_definitions(state, block.first_parameter, block.parameter_count);
   for (uint32_t i = block.first; i < block.end; i++) {
     const struct mir_instruction *instruction = &state->old.instructions.at[i];
+    struct range *span = &state->allocation->final_spans[i];
+    span->from = function->instructions.count;
+    state->parallel.origin = instruction->origin;
     emit_list(state, state->before[i]);
     if (instruction->opcode == MIR_JUMP)
       emit_list(state, state->on_edge[block.first_edge]);
@@ -168,7 +171,9 @@ static void emit_block(struct rewriting *state, uint32_t number) {
       clear_anchored_slots(state);
     if (i + 1 < block.end)
       emit_after(state, instruction);
+    span->to = function->instructions.count;
   }
+  state->parallel.origin = NULL;
   block.first = first;
   block.end = function->instructions.count;
   state->new_number[number] = function->blocks.count;
@@ -257,6 +262,7 @@ void insert_moves(struct allocation *allocation) {
     if (allocation->lifetimes[value].segments.count > 1)
       each_transfer(allocation, value, note_transfer, &state);
   classify_edges(&state);
+  allocation->final_spans = NEW_UNSET(arena, struct range, function->instructions.count);
   function->blocks = (__typeof__(function->blocks)){0};
   function->instructions = (__typeof__(function->instructions)){0};
   RESERVE(arena, function->instructions, (size_t)state.old.instructions.count * 2);

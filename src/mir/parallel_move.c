@@ -6,14 +6,16 @@ struct parallel_move parallel_move_open(struct mir_function *function) {
                                 .writer = NEW(function->arena, uint32_t, location_count(function))};
 }
 
-static void emit(struct mir_function *function, struct move move) {
+static void emit(const struct parallel_move *all, struct move move) {
+  struct mir_function *function = all->function;
   const struct mir_value *value = &function->values.at[move.value];
   PUSH(function->arena, function->instructions,
        {.opcode = MIR_MOVE,
         .size = value->size,
         .condition = value->bank,
         .first_operand = function->operands.count,
-        .operand_count = 2});
+        .operand_count = 2,
+        .origin = all->origin});
   PUSH(function->arena, function->operands, {.location = move.to, .flags = MIR_DEF | MIR_ANY});
   PUSH(function->arena, function->operands, {.location = move.from, .flags = MIR_ANY});
 }
@@ -29,8 +31,7 @@ static void emit_chain(struct parallel_move *all, struct move *move, mir_locatio
   for (;;) {
     uint32_t source = location_number(move->from);
     all->writer[location_number(move->to)] = 0;
-    emit(all->function,
-         (struct move){move->value, move->from == saved ? scratch : move->from, move->to});
+    emit(all, (struct move){move->value, move->from == saved ? scratch : move->from, move->to});
     if (--all->readers[source] || !all->writer[source])
       return;
     move = &all->moves.at[all->writer[source] - 1];
@@ -41,10 +42,10 @@ static bool is_pending(const struct parallel_move *all, const struct move *move)
   return !is_constant(move) && all->writer[location_number(move->to)];
 }
 
-void emit_moves(struct parallel_move *all) {
+void emit_some_moves(struct parallel_move *all) {
   struct mir_function *function = all->function;
   if (all->moves.count == 1)
-    emit(function, POP(all->moves));
+    emit(all, POP(all->moves));
   for (uint32_t i = 0; i < all->moves.count; i++)
     if (!is_constant(&all->moves.at[i])) {
       all->readers[location_number(all->moves.at[i].from)]++;
@@ -61,11 +62,11 @@ void emit_moves(struct parallel_move *all) {
         reader = &all->moves.at[all->writer[location_number(reader->from)] - 1];
       mir_location scratch = mir_locate(
           MIR_IN_REGISTER, function->target->scratch[function->values.at[reader->value].bank]);
-      emit(function, (struct move){reader->value, move->to, scratch});
+      emit(all, (struct move){reader->value, move->to, scratch});
       emit_chain(all, move, move->to, scratch);
     }
   EACH (move, all->moves)
     if (is_constant(move))
-      emit(function, *move);
+      emit(all, *move);
   all->moves.count = 0;
 }

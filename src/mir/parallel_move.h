@@ -15,6 +15,7 @@ struct parallel_move {
   ARRAY(struct move) moves;
   /* By location, and all 0 between uses: how many moves read it, and which writes it, plus 1. */
   uint32_t *readers, *writer;
+  void *origin; /* for the instructions */
 };
 
 /* Requires: the function has all its slots. */
@@ -27,7 +28,11 @@ static inline void add_move(struct parallel_move *all, mir_id value, mir_locatio
 }
 
 /* Appends the moves that were added to the function's instructions, and forgets them. */
-void emit_moves(struct parallel_move *all);
+void emit_some_moves(struct parallel_move *all);
+static inline void emit_moves(struct parallel_move *all) {
+  if (all->moves.count)
+    emit_some_moves(all);
+}
 
 /* A dense number for a register or a slot, and how many there are. */
 static inline uint32_t location_number(mir_location location) {

@@ -16,6 +16,21 @@ struct label {
   uint32_t symbol, offset;
 };
 
+/* The code from this offset on comes from the instruction. */
+struct code_origin {
+  uint32_t offset;
+  LLVMValueRef instruction;
+};
+
+/* Where a variable's value is between two offsets: in a register with a DWARF number, or in a slot
+ * at a distance from the frame address; or it is a number, or such an address itself. */
+struct code_place {
+  const struct derivation *derivation;
+  uint32_t from, to;
+  enum { PLACE_REGISTER, PLACE_SLOT, PLACE_NUMBER, PLACE_FRAME_ADDRESS } kind;
+  int64_t number;
+};
+
 /* All its arrays are in the arena of its bytes. */
 struct code {
   LLVMValueRef function;
@@ -27,6 +42,11 @@ struct code {
   ARRAY(struct call_site) call_sites; /* of the invokes, in order */
   value_array caught_types;           /* a type's selector value is its position here, plus 1 */
   struct map_records map;
+
+  /* Only with debug info. */
+  struct variables *variables;
+  ARRAY(struct code_origin) origins;
+  ARRAY(struct code_place) places;
 };
 
 /* The value that a landing pad gets as its selector when it catches this type. */

@@ -268,6 +268,7 @@ void open_block(struct selector *selector, uint32_t block) {
   selector->block = block;
   selector->mir->blocks.at[block].first = selector->mir->instructions.count;
   selector->mir->blocks.at[block].first_edge = selector->mir->edges.count;
+  selector->mir->blocks.at[block].first_binding = selector->mir->bindings.count;
   selector->thread = selector->heap_base = 0;
 }
 
@@ -281,5 +282,6 @@ void add_edge(struct selector *selector, struct exit exit, float weight) {
 void close_block(struct selector *selector) {
   struct mir_block *block = &selector->mir->blocks.at[selector->block];
   block->end = selector->mir->instructions.count;
+  block->end_binding = selector->mir->bindings.count;
   block->edge_count = selector->mir->edges.count - block->first_edge;
 }

@@ -213,8 +213,18 @@ static void encode_blocks(struct encoder *encoder) {
     bind_label(&encoder->assembler, number);
     if (block->opens_frame)
       put_prologue(encoder);
-    for (uint32_t i = block->first; i < block->end; i++)
+    for (uint32_t i = block->first; i < block->end; i++) {
+      if (encoder->starts) {
+        encoder->starts[i] = here(&encoder->assembler);
+        note_origin(encoder, &mir->instructions.at[i]);
+      }
       encode_instruction(encoder, &mir->instructions.at[i]);
+    }
+    /* Blocks that only jump are skipped, and so end where they start. */
+    uint32_t resumed =
+        next < mir->blocks.count ? mir->blocks.at[next].first : mir->instructions.count;
+    for (uint32_t i = block->end; encoder->starts && i <= resumed; i++)
+      encoder->starts[i] = here(&encoder->assembler);
   }
 }
 
@@ -256,6 +266,8 @@ void x64_encode(struct x64_function *function) {
   lay_out_frame(&encoder);
   if (function->fault)
     return;
+  if (function->debug)
+    encoder.starts = NEW(mir->arena, struct mark, mir->instructions.count + 1);
   thread_jumps(&encoder);
   encode_blocks(&encoder);
   put_slow_paths(&encoder);
@@ -263,4 +275,6 @@ void x64_encode(struct x64_function *function) {
   resolve_labels(&encoder, assemble(&encoder.assembler, &function->literals, &function->code));
   finish_unwind(&encoder);
   record_safepoints(&encoder);
+  if (function->debug)
+    record_for_debugger(&encoder);
 }

@@ -61,6 +61,14 @@ struct encoder {
   ARRAY(struct slow_path) slow_paths;
   ARRAY(struct invoke) invokes;
   ARRAY(struct table_use) tables;
+
+  /* Only with debug info. */
+  struct mark *starts; /* by instruction, and for the end of the last */
+  ARRAY(struct marked_origin {
+    struct mark mark;
+    LLVMValueRef instruction;
+  })
+  origins;
 };
 
 static inline unsigned register_of(const struct mir_operand *operand) {
@@ -99,7 +107,11 @@ unsigned dwarf_number(unsigned register_number);
 void put_fast_path(struct encoder *encoder, const struct mir_instruction *instruction);
 void put_slow_paths(struct encoder *encoder);
 
-/* Requires: `relax`. */
+/* The code from here on comes from this instruction. */
+void note_origin(struct encoder *encoder, const struct mir_instruction *instruction);
+
+/* Both require `relax`. */
 void record_safepoints(struct encoder *encoder);
+void record_for_debugger(struct encoder *encoder);
 
 #endif

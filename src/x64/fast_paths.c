@@ -141,6 +141,8 @@ void put_slow_paths(struct encoder *encoder) {
   EACH (path, encoder->slow_paths) {
     set_unwind_state(encoder, path->has_frame);
     bind_label(assembler, path->entry);
+    if (encoder->starts)
+      note_origin(encoder, path->instruction);
     uint32_t routine =
         encoder->function->runtime_symbols[prepare_slow_call(encoder, path->instruction)];
     put(assembler, X_CALL_INDIRECT, 4, NO_REGISTER,

@@ -199,6 +199,8 @@ static bool select_instruction(struct selector *selector, LLVMValueRef instructi
   static const struct selected deferred = {.deferred = true};
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   selector->instruction = instruction;
+  if (selector->function->debug)
+    select_records(selector, instruction);
   if (opcode == LLVMPHI || opcode == LLVMLandingPad)
     return false;
   if (opcode == LLVMInvoke || (opcode == LLVMCall && is_real_call(selector, instruction)))

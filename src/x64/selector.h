@@ -282,6 +282,9 @@ void emit_library_call(struct selector *selector, const char *name, const mir_id
                        unsigned count);
 struct mir_call *emit_call(struct selector *selector, unsigned opcode, struct mir_call call);
 
+/* debug.c. Binds variables as the debug records before the instruction say. */
+void select_records(struct selector *selector, LLVMValueRef instruction);
+
 /* select_target.c. The first is null for a call that is not in its table. */
 const struct target_intrinsic *find_target_intrinsic(LLVMValueRef call);
 void select_target_intrinsic(struct selector *selector, LLVMValueRef call, mir_id *parts);

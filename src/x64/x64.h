@@ -129,6 +129,7 @@ enum x64_runtime_name {
 struct x64_function {
   struct mir_function mir;
   struct object *object;
+  struct debug *debug; /* null if the function has no debug info */
   struct code code;
   struct bytes literals;
   ARRAY(struct jump_table) jump_tables;

@@ -7,14 +7,15 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
 from conventions import conventions
 from growth import growth
 from operations import operations
-from tools import Failure, by_llc, by_us, execute, link
+from tools import Command, Failure, by_llc, by_us, execute, link
 
-WORKLOADS = Path(__file__).resolve().parent / "Inputs/workloads"
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "tests/native/Inputs/workloads"
 CPUS = ["x86-64", "x86-64-v2", "x86-64-v3"]
 LIBRARIES = ["/usr/share", "/usr/include/csmith"]
 
@@ -70,39 +71,55 @@ def run_seeds(attempt: Callable[[int, Path, str], bool], options: argparse.Names
     return not failed
 
 
-def processor_seconds(program: Path, rounds: int) -> tuple[float, bytes]:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    output = execute([program, str(rounds)])
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before, output
+def processor_seconds(command: Command) -> tuple[float, bytes]:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    output = execute(command)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, output
 
 
-def run_workloads(options: argparse.Namespace) -> bool:
-    """Both sides get the same optimized IR, and take turns. Each keeps its best time."""
-    print("| Program | Ours, s | llc -O2, s | Ours / llc |\n|---|--:|--:|--:|")
+def race(pairs: Iterator[tuple[str, list[Command]]], runs: int) -> bool:
+    """Our build of each program and LLVM's take turns, and each keeps its best time."""
+    print("| Program | Ours, s | LLVM's, s | Ratio |\n|---|--:|--:|--:|")
     ratios = []
-    for source in sorted(WORKLOADS.iterdir()):
-        if source.suffix == ".h" or not source.stem.startswith(tuple(options.only)):
-            continue
-        module = options.work / f"{source.stem}-{options.level}-{options.cpu}.bc"
-        if not (options.reuse and module.with_suffix(".llc.o").exists()):
-            by_llc(compile_source(source, module, options.level, options.cpu), "-O2")
-        extra = rust_library() if source.suffix == ".rs" else []
-        programs = [link(side, *extra)
-                    for side in (by_us(module, "--check"), module.with_suffix(".llc.o"))]
-        runs = [[processor_seconds(program, options.rounds) for program in programs]
-                for _ in range(options.runs)]
-        if len({output for run in runs for _, output in run}) > 1:
-            raise Failure(f"the outputs of {programs[0]} and {programs[1]} differ")
-        ours, theirs = (max(min(seconds for seconds, _ in side), 0.001) for side in zip(*runs))
+    for name, commands in pairs:
+        turns = [[processor_seconds(command) for command in commands] for _ in range(runs)]
+        if len({output for turn in turns for _, output in turn}) > 1:
+            raise Failure(f"the outputs of {commands[0][0]} and {commands[1][0]} differ")
+        ours, theirs = (min(seconds for seconds, _ in side) for side in zip(*turns))
         ratios.append(ours / theirs)
-        print(f"| {source.stem} | {ours:.3f} | {theirs:.3f} | {ratios[-1]:.2f} |", flush=True)
+        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {ratios[-1]:.2f} |", flush=True)
     print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.2f} |")
     return True
 
 
+def sources(folder: Path, options: argparse.Namespace) -> list[Path]:
+    return [source for source in sorted(folder.iterdir())
+            if source.suffix != ".h" and source.stem.startswith(tuple(options.only))]
+
+
+def workloads(options: argparse.Namespace) -> Iterator[tuple[str, list[Command]]]:
+    """Plain programs, from the same optimized IR, against llc -O2."""
+    for source in sources(WORKLOADS, options):
+        module = options.work / f"{source.stem}-{options.level}-{options.cpu}.bc"
+        if not (options.reuse and module.with_suffix(".llc.o").exists()):
+            by_llc(compile_source(source, module, options.level, options.cpu), "-O2")
+        extra = rust_library() if source.suffix == ".rs" else []
+        yield source.stem, [[link(side, *extra), str(options.rounds)]
+                            for side in (by_us(module, "--check"), module.with_suffix(".llc.o"))]
+
+
+def managed(options: argparse.Namespace) -> Iterator[tuple[str, list[Command]]]:
+    """The managed benchmarks, against --backend=llvm."""
+    for source in sources(ROOT / "bench/programs", options):
+        programs = [options.work / f"{source.stem}.{side}" for side in ("native", "llvm")]
+        for program in programs:
+            execute(["stillpoint", "build", f"-O{options.level}", f"--cpu={options.cpu}",
+                     f"--backend={program.suffix[1:]}", source, "-o", program])
+        yield source.stem, [[program] for program in programs]
+
+
 def main() -> None:
-    root = Path(__file__).resolve().parents[2]
-    build = Path(os.environ.get("STILLPOINT_BUILD", root / "build")).resolve()
+    build = Path(os.environ.get("STILLPOINT_BUILD", ROOT / "build")).resolve()
     os.environ["PATH"] = os.pathsep.join([str(build), "/usr/lib/llvm-22/bin", os.environ["PATH"]])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=build / "native", help="for the files made")
@@ -113,14 +130,16 @@ def main() -> None:
         seeded.add_argument("--count", type=int, default=2000)
         seeded.add_argument("--cpu", nargs="+", default=CPUS, help="the seeds take these in turn")
         seeded.set_defaults(run=lambda options, attempt=attempt: run_seeds(attempt, options))
-    workloads = commands.add_parser("workloads")
-    workloads.add_argument("only", nargs="*", default=[""], help="the starts of their names")
-    workloads.add_argument("-O", dest="level", default="2")
-    workloads.add_argument("--cpu", default=CPUS[0])
-    workloads.add_argument("--rounds", type=int, default=20, help="of work in each run")
-    workloads.add_argument("--runs", type=int, default=3)
-    workloads.add_argument("--reuse", action="store_true", help="keep the IR and llc's objects")
-    workloads.set_defaults(run=run_workloads)
+    for pairs in (workloads, managed):
+        timed = commands.add_parser(pairs.__name__, help=pairs.__doc__)
+        timed.add_argument("only", nargs="*", default=[""], help="the starts of their names")
+        timed.add_argument("-O", dest="level", default="2")
+        timed.add_argument("--cpu", default=CPUS[0])
+        timed.add_argument("--runs", type=int, default=5)
+        timed.set_defaults(run=lambda options, pairs=pairs: race(pairs(options), options.runs))
+        if pairs is workloads:
+            timed.add_argument("--rounds", type=int, default=20, help="of work in each run")
+            timed.add_argument("--reuse", action="store_true", help="keep the IR and llc's objects")
     growing = commands.add_parser("growth")
     growing.add_argument("--size", type=int, default=200_000, help="in instructions")
     growing.set_defaults(run=lambda options: growth(options.size, options.work))
