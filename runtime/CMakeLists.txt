@@ -21,7 +21,7 @@ set(c_options -std=gnu11 -fvisibility=hidden -fno-strict-aliasing -fasynchronous
 target_compile_options(stillpoint_runtime_options INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 
 add_library(stillpoint_roots_objects OBJECT
-  "${root}/abi/stack_map.c"
+  "${root}/abi/llvm_map.c" "${root}/abi/stack_map.c"
   roots/compact_source.c roots/entries.S roots/foreign.c roots/gathered.c roots/llvm_source.c
   roots/overflow.c roots/sections.c roots/sites.c roots/stacks.c roots/threads.c roots/units.c
   roots/unwind_from.S roots/walk.c support/event.c support/fatal.c support/vector.c)
