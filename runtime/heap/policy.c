@@ -17,6 +17,7 @@ enum {
   CALM_COLLECTIONS = 8,
   IDLE_FACTOR = 128, /* the old space is collected at least once in this many times its size */
   NEPOTISM_ROUNDS = 32,
+  FUTILE_FACTOR = 16, /* a large nursery gets another try after this many times its size */
 };
 
 struct sp_policy sp_policy;
@@ -24,6 +25,7 @@ struct sp_policy sp_policy;
 static struct {
   size_t cached_nursery; /* stays in the second-level cache */
   size_t nursery;        /* the size wanted, limits aside */
+  size_t futile; /* bytes still to be allocated in a cached nursery, as nearly all survives */
   size_t calm;           /* collections in a row with little work */
   size_t threshold;      /* old bytes in use at which the next collection is whole-heap */
   size_t spare;          /* free old memory that is kept from the system */
@@ -55,7 +57,7 @@ static size_t largest_nursery(void) {
 /* Half of the room, since everything in the nursery may have to be copied. */
 static void set_nursery_budget(size_t request) {
   state.nursery = sp_min(sp_max(state.nursery, state.cached_nursery), largest_nursery());
-  sp_nursery.budget = sp_min(state.nursery, room(request) / 2);
+  sp_nursery.budget = sp_min(state.futile ? state.cached_nursery : state.nursery, room(request) / 2);
 }
 
 void sp_policy_init(size_t limit, size_t stress) {
@@ -122,7 +124,19 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
   return cause == SP_CAUSE_REQUEST && !sp_policy.stress && is_fragmented();
 }
 
+/* If even a large nursery gives objects no time to die, they are cheaper to copy from a small one
+ * while it is still in the cache. */
+static void watch_for_futility(struct sp_outcome outcome) {
+  if (outcome.promoted < outcome.allocated / 2 || outcome.threads > 1 || outcome.forced_whole)
+    state.futile = 0;
+  else if (state.futile)
+    state.futile -= sp_min(state.futile, outcome.allocated);
+  else if (outcome.allocated > NURSERY_BASE / 2 && outcome.promoted > outcome.allocated / 8 * 7)
+    state.futile = FUTILE_FACTOR * outcome.allocated;
+}
+
 static void adapt_nursery(struct sp_outcome outcome) {
+  watch_for_futility(outcome);
   size_t work = outcome.overhead + (outcome.threads - 1) * STOP_COST +
                 (outcome.forced_whole ? sp_old.live : outcome.promoted);
   state.calm = work < state.nursery / SHRINK_SHARE ? state.calm + 1 : 0;

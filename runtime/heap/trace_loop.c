@@ -12,6 +12,8 @@ enum {
   BATCH = 256, /* the most slots pushed between two checks for room on the stack */
   LOG_BATCH = 64,
   LONG_COPY = 256,
+  NEAR = 256,
+  QUEUE = 16, /* about as many cache misses as a processor can have under way */
 };
 
 struct sp_trace_sources sp_trace_sources;
@@ -81,7 +83,8 @@ SP_INLINE void make_room(struct tracer *tracer) {
 
 SP_INLINE void push(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
   if (is_traced(tracer, value)) {
-    __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
+    if (!(tracer->mode & SP_TRACE_WHOLE) || value >= tracer->young_start)
+      __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
     *tracer->top++ = slot;
     tracer->top_value = value;
   }
@@ -252,7 +255,8 @@ SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
     store(tracer, slot, value - object + header);
   } else if (!(header & SP_HEADER_PINNED)) {
     sp_key_reached(object, &tracer->worker->ephemerons);
-    tracer->top++; /* the slot is still there, to be followed again */
+    make_room(tracer);
+    push(tracer, slot, value);
   } else if (young) {
     SP_PUSH(tracer->worker->still_young, slot);
   }
@@ -336,6 +340,17 @@ SP_INLINE bool refill(struct tracer *tracer) {
   return true;
 }
 
+/* Slots whose old objects are on their way into the cache. Marking leaves objects where they are,
+ * so it can take them in any order. */
+struct queue {
+  uintptr_t slots[QUEUE], values[QUEUE];
+};
+
+/* An object this close to the slot that leads to it is likely to be in the cache already. */
+SP_INLINE bool is_near(uintptr_t value, uintptr_t slot) {
+  return (uint32_t)(value - slot + NEAR) < 2 * NEAR;
+}
+
 SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
   bool whole = mode & SP_TRACE_WHOLE, more = true;
   uintptr_t low = (whole ? sp_old.start : sp_nursery.start) + SP_HEADER_SIZE;
@@ -351,15 +366,34 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       .live = worker->filler->live,
   };
   open_stack(&tracer);
+  struct queue queue;
+  size_t head = 0, tail = 0;
   for (; steps; steps--) {
-    while (SP_RARELY(tracer.top == tracer.bottom) && (more = refill(&tracer)))
-      ;
-    if (!more)
-      break;
-    uintptr_t slot = *--tracer.top, value = tracer.top_value;
-    tracer.top_value = 0;
-    follow(&tracer, slot, value ? value : load(&tracer, slot));
+    uintptr_t slot, value;
+    if (whole && head != tail && (tail - head == QUEUE || tracer.top == tracer.bottom)) {
+      slot = queue.slots[head % QUEUE];
+      value = queue.values[head++ % QUEUE];
+    } else {
+      while (SP_RARELY(tracer.top == tracer.bottom) && (more = refill(&tracer)))
+        ;
+      if (!more)
+        break;
+      slot = *--tracer.top;
+      value = tracer.top_value ? tracer.top_value : load(&tracer, slot);
+      tracer.top_value = 0;
+      if (whole && value < tracer.young_start && !is_near(value, slot)) {
+        if (!sp_bitmap_has(tracer.placed, sp_word_of(value))) {
+          __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
+          queue.slots[tail % QUEUE] = slot;
+          queue.values[tail++ % QUEUE] = value;
+        }
+        continue;
+      }
+    }
+    follow(&tracer, slot, value);
   }
+  for (make_room(&tracer); head != tail; head++)
+    *tracer.top++ = queue.slots[head % QUEUE];
   worker->stack.count = (size_t)(tracer.top - tracer.bottom);
   worker->filler->hole = tracer.hole;
   worker->promoted += tracer.promoted;
