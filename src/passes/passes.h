@@ -15,6 +15,8 @@
 #define OWN_BARRIER "gc.write_barrier"
 #define OWN_RANGE_BARRIER "gc.write_barrier_range"
 
+#define VARIADIC_TRAMPOLINE "stillpoint_variadic_"
+
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
 void prepare_module(struct module *module);
@@ -52,6 +54,8 @@ void redirect_thread_creation(struct module *module);
  * getelementptr of a reference adds nothing. */
 void tidy_function(struct module *module, LLVMValueRef function);
 
+/* Ensures: what clang emits for an atomic operation on a reference has the reference's type. */
+void retype_atomics(struct module *module, LLVMValueRef function);
 /* Ensures: a copy that may hold references is typed loads and stores, or hidden in a marker. */
 void protect_copies(struct module *module, LLVMValueRef function);
 
