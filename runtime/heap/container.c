@@ -30,8 +30,7 @@ size_t sp_container_limit(const char *membership, const char *mount) {
   if (!file)
     return least;
   for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
-    line[strcspn(line, "\n")] = 0;
-    char *controllers = strchr(line, ':');
+    char *rest = line, *controllers = strchr(strsep(&rest, "\n"), ':');
     if (controllers && !strncmp(controllers, "::", 2))
       least = sp_min(least, least_along(mount, "", controllers + 2, "memory.max"));
     else if (controllers && !strncmp(controllers, ":memory:", 8))

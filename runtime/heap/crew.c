@@ -135,8 +135,11 @@ static void *help(void *argument) {
 }
 
 void sp_crew_run(sp_turn *alone, sp_turn *together) {
-  bool solo = !together || crew.size == 1;
-  if (!alone(sp_workers, solo ? SIZE_MAX : crew.eager ? 1 : (size_t)LEAD_TURNS * TURN))
+  if (!together || crew.size == 1) {
+    alone(sp_workers, SIZE_MAX);
+    return;
+  }
+  if (!alone(sp_workers, crew.eager ? 1 : (size_t)LEAD_TURNS * TURN))
     return;
   crew.alone = alone;
   crew.together = together;

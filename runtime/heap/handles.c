@@ -20,25 +20,17 @@ struct sp_handle {
   void *data;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t sp_handles_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sp_link *fresh[KINDS], *aged[KINDS]; /* an aged handle leads to nothing young */
 static struct sp_event finalizers_due;
-
-void sp_handles_lock(void) {
-  pthread_mutex_lock(&lock);
-}
-
-void sp_handles_unlock(void) {
-  pthread_mutex_unlock(&lock);
-}
 
 static struct sp_handle *add(enum kind kind, struct sp_handle contents) {
   sp_ensure_running();
   struct sp_handle *handle = sp_zeroed(1, sizeof *handle);
   *handle = contents;
-  sp_handles_lock();
+  pthread_mutex_lock(&sp_handles_lock);
   sp_link(&fresh[kind], &handle->link);
-  sp_handles_unlock();
+  pthread_mutex_unlock(&sp_handles_lock);
   return handle;
 }
 
@@ -69,9 +61,9 @@ void sp_handle_free(struct sp_handle *handle) {
   if (!handle)
     return;
   sp_attach();
-  sp_handles_lock();
+  pthread_mutex_lock(&sp_handles_lock);
   sp_unlink(&handle->link);
-  sp_handles_unlock();
+  pthread_mutex_unlock(&sp_handles_lock);
   sp_detach();
   free(handle);
 }
@@ -126,11 +118,11 @@ void sp_handles_age(void) {
 }
 
 static struct sp_handle *first_due(bool take) {
-  sp_handles_lock();
+  pthread_mutex_lock(&sp_handles_lock);
   struct sp_link *first = aged[DUE] ? aged[DUE] : fresh[DUE];
   if (first && take)
     sp_unlink(first);
-  sp_handles_unlock();
+  pthread_mutex_unlock(&sp_handles_lock);
   return (struct sp_handle *)first;
 }
 

@@ -4,6 +4,10 @@
 
 #include "runtime/roots/walk.h"
 
+#include <pthread.h>
+
+extern pthread_mutex_t sp_handles_lock;
+
 /* A young collection looks only at the handles that may lead to young objects. */
 void sp_handles_add_roots(struct sp_roots *roots, bool whole);
 
@@ -17,9 +21,5 @@ void sp_handles_age(void);
 /* What the stubs of entries.S call. */
 void sp_enter_await_finalizers(struct sp_context *caller);
 size_t sp_enter_run_finalizers(struct sp_context *caller);
-
-/* Around a fork. */
-void sp_handles_lock(void);
-void sp_handles_unlock(void);
 
 #endif

@@ -21,16 +21,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool (*_Atomic out_of_memory_hook)(size_t needed);
 static SP_THREAD_LOCAL bool in_hook;
 
-static void lock_heap(void) {
-  pthread_mutex_lock(&lock);
-  sp_handles_lock();
-}
-
-static void unlock_heap(void) {
-  sp_handles_unlock();
-  pthread_mutex_unlock(&lock);
-}
-
 static void retire(struct sp_mutator *mutator) {
   sp_nursery_zero(mutator->span_start, mutator->span_end);
   mutator->cursor = mutator->chunk_limit = 0;
@@ -44,7 +34,8 @@ void sp_retire_chunks(void) {
 
 static void set_up_heap(void) {
   sp_collector_init();
-  pthread_atfork(lock_heap, unlock_heap, unlock_heap);
+  sp_hold_across_fork(&lock);
+  sp_hold_across_fork(&sp_handles_lock);
 }
 
 void sp_collector_attach(void) {
@@ -222,15 +213,20 @@ uintptr_t sp_enter_alloc_layout(uint32_t id, size_t elements, struct sp_context 
 }
 
 uintptr_t sp_enter_ephemeron_new(uintptr_t key, uintptr_t value, struct sp_context *caller) {
-  uintptr_t header = SP_HEADER_MARK | SP_SHAPE_EPHEMERON << SP_HEADER_REFS_SHIFT;
-  uintptr_t fields[] = {key, value};
-  size_t size = SP_HEADER_SIZE + sizeof fields;
-  bool may_collect = sp_mutator.cursor - (intptr_t)size < SP_PEEK(&sp_mutator.limit);
-  struct sp_handle *held = may_collect ? sp_add_roots(fields, 2) : NULL;
-  uintptr_t address = may_collect ? allocate_slowly(header, size, 0, caller)
-                                  : take_small(header, size) + SP_HEADER_SIZE;
-  sp_handle_free(held);
-  memcpy((void *)address, fields, sizeof fields);
+  uintptr_t header = SP_HEADER_MARK | SP_SHAPE_EPHEMERON << SP_HEADER_REFS_SHIFT, address;
+  size_t size = SP_HEADER_SIZE + 2 * sizeof key;
+  if (sp_mutator.cursor - (intptr_t)size >= SP_PEEK(&sp_mutator.limit)) {
+    address = take_small(header, size) + SP_HEADER_SIZE;
+    sp_word(address)[0] = key;
+    sp_word(address)[1] = value;
+  } else {
+    struct sp_handle *held[] = {sp_handle_new((void *)key), sp_handle_new((void *)value)};
+    address = allocate_slowly(header, size, 0, caller);
+    for (unsigned i = 0; i < 2; i++) {
+      sp_word(address)[i] = (uintptr_t)sp_handle_get(held[i]);
+      sp_handle_free(held[i]);
+    }
+  }
   return address + sp_encoding.tag;
 }
 

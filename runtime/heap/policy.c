@@ -25,7 +25,8 @@ struct sp_policy sp_policy;
 static struct {
   size_t cached_nursery; /* stays in the second-level cache */
   size_t nursery;        /* the size wanted, limits aside */
-  size_t futile; /* bytes still to be allocated in a cached nursery, as nearly all survives */
+  size_t survived;       /* bytes allocated in a row of collections that nearly all survived */
+  size_t futile;         /* bytes still to be allocated in a cached nursery because of that */
   size_t calm;           /* collections in a row with little work */
   size_t threshold;      /* old bytes in use at which the next collection is whole-heap */
   size_t spare;          /* free old memory that is kept from the system */
@@ -57,7 +58,8 @@ static size_t largest_nursery(void) {
 /* Half of the room, since everything in the nursery may have to be copied. */
 static void set_nursery_budget(size_t request) {
   state.nursery = sp_min(sp_max(state.nursery, state.cached_nursery), largest_nursery());
-  sp_nursery.budget = sp_min(state.futile ? state.cached_nursery : state.nursery, room(request) / 2);
+  sp_nursery.budget =
+      sp_min(state.futile ? state.cached_nursery : state.nursery, room(request) / 2);
 }
 
 void sp_policy_init(size_t limit, size_t stress) {
@@ -127,11 +129,13 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
 /* If even a large nursery gives objects no time to die, they are cheaper to copy from a small one
  * while it is still in the cache. */
 static void watch_for_futility(struct sp_outcome outcome) {
+  bool survived = outcome.promoted > outcome.allocated / 8 * 7;
+  state.survived = survived ? state.survived + outcome.allocated : 0;
   if (outcome.promoted < outcome.allocated / 2 || outcome.threads > 1 || outcome.forced_whole)
     state.futile = 0;
   else if (state.futile)
     state.futile -= sp_min(state.futile, outcome.allocated);
-  else if (outcome.allocated > NURSERY_BASE / 2 && outcome.promoted > outcome.allocated / 8 * 7)
+  else if (survived && state.survived > 2 * NURSERY_BASE)
     state.futile = FUTILE_FACTOR * outcome.allocated;
 }
 

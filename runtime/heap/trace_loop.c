@@ -368,7 +368,7 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
   open_stack(&tracer);
   struct queue queue;
   size_t head = 0, tail = 0;
-  for (; steps; steps--) {
+  while (steps) {
     uintptr_t slot, value;
     if (whole && head != tail && (tail - head == QUEUE || tracer.top == tracer.bottom)) {
       slot = queue.slots[head % QUEUE];
@@ -391,6 +391,7 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       }
     }
     follow(&tracer, slot, value);
+    steps--;
   }
   for (make_room(&tracer); head != tail; head++)
     *tracer.top++ = queue.slots[head % QUEUE];

@@ -8,7 +8,7 @@
 struct sp_link *sp_suspended_stacks;
 uintptr_t sp_mark_targets[SP_MARK_COUNT + 1];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t sp_stacks_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void sp_stack_clear(struct sp_stack *stack) {
   free(stack->standing.items);
@@ -18,9 +18,9 @@ void sp_stack_clear(struct sp_stack *stack) {
 struct sp_stack *sp_stack_new(void) {
   sp_ensure_running();
   struct sp_stack *stack = sp_zeroed(1, sizeof *stack);
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&sp_stacks_lock);
   sp_link(&sp_suspended_stacks, &stack->link);
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&sp_stacks_lock);
   return stack;
 }
 
@@ -28,9 +28,9 @@ void sp_stack_free(struct sp_stack *stack) {
   if (!stack)
     return;
   sp_ensure_running();
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&sp_stacks_lock);
   sp_unlink(&stack->link);
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&sp_stacks_lock);
   sp_stack_clear(stack);
   free(stack);
 }

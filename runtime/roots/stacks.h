@@ -12,6 +12,7 @@
 #include "runtime/support/list.h"
 #include "runtime/support/vector.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 
 /* What a frame gives to every collection, even if it has not run. */
@@ -49,6 +50,7 @@ struct sp_stack {
 
 /* Those of coroutines. To be read only while the world is stopped. */
 extern struct sp_link *sp_suspended_stacks;
+extern pthread_mutex_t sp_stacks_lock;
 
 /* Frees what the stack has recorded. */
 void sp_stack_clear(struct sp_stack *stack);

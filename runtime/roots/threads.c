@@ -21,6 +21,7 @@ struct sp_world sp_world;
 /* Guards the list of threads. It is held while the world is stopped, but not while it stops. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sp_event arrived, resumed;
+static SP_VECTOR(pthread_mutex_t *) fork_locks;
 static pthread_key_t exit_key;
 static unsigned processors;
 static atomic_bool crowded; /* more threads want to run than can, so spinning only delays them */
@@ -164,11 +165,22 @@ static void detach(void *unused) {
   pthread_setspecific(exit_key, NULL);
 }
 
+void sp_hold_across_fork(pthread_mutex_t *other) {
+  pthread_mutex_lock(&lock);
+  SP_PUSH(fork_locks, other);
+  pthread_mutex_unlock(&lock);
+}
+
+/* In this order, since the thread that has stopped the world may take any of the others. */
 static void lock_threads(void) {
   pthread_mutex_lock(&lock);
+  for (size_t i = 0; i < fork_locks.count; i++)
+    pthread_mutex_lock(fork_locks.items[i]);
 }
 
 static void unlock_threads(void) {
+  for (size_t i = 0; i < fork_locks.count; i++)
+    pthread_mutex_unlock(fork_locks.items[i]);
   pthread_mutex_unlock(&lock);
 }
 
@@ -191,6 +203,8 @@ static void set_up_process(void) {
   if (pthread_key_create(&exit_key, detach) ||
       pthread_atfork(lock_threads, unlock_threads, keep_only_this_thread))
     sp_fatal("the system has no room for the collector's thread records");
+  sp_hold_across_fork(&sp_units_lock);
+  sp_hold_across_fork(&sp_stacks_lock);
   processors = sp_processor_count();
   /* A managed library can be loaded only if it can see the runtime. */
   takes_libraries = dlsym(RTLD_DEFAULT, SP_MUTATOR) != NULL;

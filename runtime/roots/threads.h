@@ -63,6 +63,10 @@ void sp_resume_world(void);
 /* Makes `sp_mutator.chunk_limit` the limit of inline allocation, unless the thread has to stop. */
 void sp_publish_limit(void);
 
+/* Keeps the lock usable in the child of a fork. No thread may pass a safepoint while it holds it.
+ */
+void sp_hold_across_fork(pthread_mutex_t *other);
+
 /* What sp_blocking calls. */
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller);
 

@@ -13,7 +13,7 @@
 enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
 
 static struct sp_units units;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t sp_units_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The first unit ever seen sets the tagging for good, since objects outlive their library. */
 static struct {
@@ -105,22 +105,15 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
 static void lock_current_units(void) {
   int program_errno = errno;
   bool started = false;
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&sp_units_lock);
   dl_iterate_phdr(read_file, &started);
   errno = program_errno;
 }
 
 const struct sp_units *sp_units(void) {
   lock_current_units();
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&sp_units_lock);
   return &units;
-}
-
-uint32_t sp_unit_flags(void) {
-  lock_current_units();
-  uint32_t flags = units.in_any;
-  pthread_mutex_unlock(&lock);
-  return flags;
 }
 
 void sp_find_thread_locals(struct sp_thread_locals *locals) {
@@ -136,7 +129,7 @@ void sp_find_thread_locals(struct sp_thread_locals *locals) {
                   (struct sp_local_run){run, ((void *(*)(void))(uintptr_t)run->start)()});
     }
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&sp_units_lock);
 }
 
 void sp_clear_thread_locals(struct sp_thread_locals *locals) {

@@ -6,6 +6,8 @@
 #include "runtime/roots/sections.h"
 #include "runtime/support/vector.h"
 
+#include <pthread.h>
+
 /* A program or shared library that holds at least one unit. */
 struct sp_image {
   const uint8_t *maps, *maps_end;
@@ -39,8 +41,7 @@ struct sp_thread_locals {
 void sp_find_thread_locals(struct sp_thread_locals *locals);
 void sp_clear_thread_locals(struct sp_thread_locals *locals);
 
-/* The sp_unit_flags that some loaded unit has. Any thread may ask. */
-uint32_t sp_unit_flags(void);
+extern pthread_mutex_t sp_units_lock;
 
 /* Names a code address for a message, as a file and an offset that addr2line accepts. The text
  * lasts until the next call. */

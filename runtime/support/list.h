@@ -21,7 +21,7 @@ static inline void sp_unlink(struct sp_link *item) {
 
 /* The body may unlink the current item. */
 #define SP_EACH(tag, item, list)                                                                   \
-  for (struct tag *item = (void *)(list), *item##_next;                                            \
+  for (struct tag * (item) = (void *)(list), *item##_next;                                         \
        (item) && (item##_next = (void *)(item)->link.next, 1); (item) = item##_next)
 
 #endif

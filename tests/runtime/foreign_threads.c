@@ -4,9 +4,9 @@
 // RUN: env SP_STRESS=1 %t | FileCheck %s
 // RUN: %t late 2>&1 | FileCheck %s --check-prefixes=LATE,CHECK
 // LATE: stillpoint: a collection has waited 5 seconds for thread {{[0-9]+}} (dawdler)
-#define _GNU_SOURCE
 #include "Inputs/cell.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,7 +49,7 @@ static void *wait_for_ever(void *unused) {
 }
 
 static void *dawdle(void *unused) {
-  pthread_setname_np(pthread_self(), "dawdler");
+  prctl(PR_SET_NAME, "dawdler");
   started = true;
   sleep_unseen(6);
   return unused;
