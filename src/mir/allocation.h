@@ -88,7 +88,8 @@ struct allocation {
   ARRAY(struct bundle) bundles;
   key_heap queue;
 
-  struct range *final_spans; /* by instruction: where it is with its moves, once those are in */
+  /* By instruction, once the moves are in: from where the locations of its first point hold. */
+  struct range *final_spans;
 
   /* Sums over the instructions before each one. */
   uint32_t *safepoints_before, *calls_before;

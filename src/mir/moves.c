@@ -161,9 +161,11 @@ static void emit_block(struct rewriting *state, uint32_t number) {
   for (uint32_t i = block.first; i < block.end; i++) {
     const struct mir_instruction *instruction = &state->old.instructions.at[i];
     struct range *span = &state->allocation->final_spans[i];
-    span->from = function->instructions.count;
-    state->parallel.origin = instruction->origin;
     emit_list(state, state->before[i]);
+    span->from = function->instructions.count;
+    if (i > block.first)
+      span[-1].to = span->from;
+    state->parallel.origin = instruction->origin;
     if (instruction->opcode == MIR_JUMP)
       emit_list(state, state->on_edge[block.first_edge]);
     emit_instruction(state, instruction);

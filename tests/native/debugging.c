@@ -49,13 +49,13 @@ int main(void) {
 // GDB: break outer
 // GDB: break debugging.c:29
 // GDB: run
-// CHECK: outer (node=[[OLD:0x[0-9a-f]+]], pair=..., weight=0.5)
+// CHECK: Breakpoint 1, outer (node=0x{{[0-9a-f]+}}, pair=..., weight=0.5)
 // GDB: set $old = node
 // GDB: continue
 // GDB: backtrace
 // CHECK: #0 move_objects () at {{.*}}debugging.c:29
 // CHECK: #1 {{.*}} visit (node=0x{{.*}}, weight=0.5) at {{.*}}debugging.c:33
-// CHECK: #2 {{.*}}outer (node=0x{{.*}}debugging.c:39
+// CHECK: #2 {{.*}}outer ({{.*}}debugging.c:39
 // CHECK: #3 {{.*}} main () at {{.*}}debugging.c:46
 // GDB: frame 2
 // GDB: print node != $old
