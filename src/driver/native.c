@@ -67,12 +67,12 @@ static void generate_batch(void *context, uint32_t number, struct arena *scratch
   struct batch *batch = &native->batches[number % JOB_WINDOW];
   jmp_buf when_exhausted;
   batch->arena.when_exhausted = scratch->when_exhausted = &when_exhausted;
-  if (setjmp(when_exhausted)) {
+  if (setjmp(when_exhausted))
     batch->is_exhausted = true;
-    return;
-  }
-  EACH (function, batch->functions)
-    generate(native, *function, scratch);
+  else
+    EACH (function, batch->functions)
+      generate(native, *function, scratch);
+  batch->arena.when_exhausted = scratch->when_exhausted = NULL;
 }
 
 static void emit_oldest_batch(struct native *native) {

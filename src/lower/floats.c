@@ -150,12 +150,15 @@ static LLVMValueRef lower_generically(struct module *module, LLVMValueRef instru
 /* Each routine's result compares with 0 as its operands do, and fails that test for a NaN. */
 static LLVMValueRef compare_in_software(struct module *module, LLVMRealPredicate predicate,
                                         LLVMValueRef a, LLVMValueRef b) {
+  /* In the order of the predicates, from the first on. */
   static const struct {
     const char *routine;
-    uint8_t test;
-  } forms[] = {[LLVMRealOEQ] = {"__eqtf2", LLVMIntEQ},  [LLVMRealOGT] = {"__gttf2", LLVMIntSGT},
-               [LLVMRealOGE] = {"__getf2", LLVMIntSGE}, [LLVMRealOLT] = {"__lttf2", LLVMIntSLT},
-               [LLVMRealOLE] = {"__letf2", LLVMIntSLE}, [LLVMRealORD] = {"__unordtf2", LLVMIntEQ}};
+    LLVMIntPredicate test;
+  } forms[] = {{"__eqtf2", LLVMIntEQ},   {"__gttf2", LLVMIntSGT}, {"__getf2", LLVMIntSGE},
+               {"__lttf2", LLVMIntSLT},  {"__letf2", LLVMIntSLE}, {NULL, LLVMIntNE},
+               {"__unordtf2", LLVMIntEQ}};
+  if (predicate % LLVMRealPredicateTrue == 0)
+    return LLVMConstInt(module->i1, predicate == LLVMRealPredicateTrue, false);
   if (predicate >= LLVMRealUNO)
     return LLVMBuildNot(module->builder,
                         compare_in_software(module, LLVMRealPredicateTrue - predicate, a, b), "");
@@ -163,9 +166,10 @@ static LLVMValueRef compare_in_software(struct module *module, LLVMRealPredicate
     LLVMValueRef less = compare_in_software(module, LLVMRealOLT, a, b);
     return LLVMBuildOr(module->builder, less, compare_in_software(module, LLVMRealOGT, a, b), "");
   }
-  return LLVMBuildICmp(module->builder, (LLVMIntPredicate)forms[predicate].test,
-                       build_leaf_call(module, forms[predicate].routine, module->i32, VALUES(a, b)),
-                       LLVMConstNull(module->i32), "");
+  return LLVMBuildICmp(
+      module->builder, forms[predicate - LLVMRealOEQ].test,
+      build_leaf_call(module, forms[predicate - LLVMRealOEQ].routine, module->i32, VALUES(a, b)),
+      LLVMConstNull(module->i32), "");
 }
 
 /* frexp and modf give their second result through a pointer. */

@@ -146,21 +146,21 @@ static struct range *spans_of_slots(const struct allocation *allocation) {
 
 static void number_slots(struct allocation *allocation) {
   struct range *spans = spans_of_slots(allocation);
-  key_heap waiting = {0}, active[MIR_BANKS][2] = {{{0}}};
+  key_heap waiting = {0}, active[MIR_BANKS][3] = {{{0}}};
   for (uint32_t web = 0; web < allocation->webs.count; web++)
     if (allocation->webs.at[web].needs_slot)
       heap_push(allocation->arena, &waiting, heap_key(spans[web].from, web));
   while (waiting.count) {
     uint32_t number = heap_pop(&waiting);
     struct web *web = &allocation->webs.at[number];
-    key_heap *same_size = &active[web->bank][web->slot_size > 8];
+    key_heap *same_size = &active[web->bank][web->slot_size / 16];
     if (same_size->count && same_size->at[0] >> 32 <= spans[number].from)
       web->slot = heap_pop(same_size);
     else
-      web->slot = mir_add_frame_object(allocation->function,
-                                       (struct mir_frame_object){.size = web->slot_size,
-                                                                 .alignment = web->slot_size,
-                                                                 .is_slot = true});
+      web->slot = mir_add_frame_object(
+          allocation->function, (struct mir_frame_object){.size = web->slot_size,
+                                                          .alignment = MIN(web->slot_size, 16),
+                                                          .is_slot = true});
     heap_push(allocation->arena, same_size, heap_key(spans[number].to, web->slot));
   }
 }

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { FIRST_BLOCK = 1 << 16, LARGEST_STEP = 1 << 24 };
+enum { FIRST_BLOCK = 1 << 16, LARGEST_STEP = 1 << 24, HUGE_PAGE = 1 << 21 };
 
 struct arena_block {
   struct arena_block *older;
@@ -18,6 +19,11 @@ void arena_add_block(struct arena *arena, size_t needed) {
   struct arena_block *block = size > PTRDIFF_MAX ? NULL : malloc(sizeof *block + size);
   if (!block)
     longjmp(*arena->when_exhausted, 1);
+  /* A large block is filled at once, and then page faults cost more than the work. */
+  uintptr_t first_page = align_up((uintptr_t)block, HUGE_PAGE);
+  if (size >= (size_t)2 * HUGE_PAGE)
+    madvise((void *)first_page, ((uintptr_t)block + size - first_page) / HUGE_PAGE * HUGE_PAGE,
+            MADV_HUGEPAGE);
   block->older = arena->newest;
   block->size = size;
   arena->newest = block;

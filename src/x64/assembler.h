@@ -11,6 +11,9 @@ enum { NO_REGISTER = 0xff, ALWAYS = 0xff };
 struct rm {
   uint8_t direct, base, index; /* each may be NO_REGISTER */
   struct mir_address address;
+  /* Only for the VEX encoding: the other source, where the instruction has one. */
+  uint8_t second;
+  bool is_wide;
 };
 
 static inline struct rm in_register(unsigned number) {
@@ -52,6 +55,7 @@ struct assembler {
   ARRAY(struct flexible) flexibles;
   ARRAY(struct mark) labels;
   ARRAY(struct fixup) fixups;
+  bool uses_vex;
 };
 
 static inline struct mark here(const struct assembler *assembler) {
@@ -74,6 +78,12 @@ static inline void put_immediate(struct assembler *assembler, enum x64_opcode op
 
 static inline void put_bare(struct assembler *assembler, enum x64_opcode opcode) {
   put(assembler, opcode, 4, NO_REGISTER, in_register(0));
+}
+
+static inline void put_zero_vector(struct assembler *assembler, unsigned reg) {
+  struct rm itself = in_register(reg);
+  itself.second = (uint8_t)reg;
+  put(assembler, X_XORPS, 4, reg, itself);
 }
 
 void put_fixup(struct assembler *assembler, uint32_t type, uint32_t symbol, int32_t addend);

@@ -7,8 +7,8 @@ mir_id new_value(struct selector *selector, unsigned bank, unsigned size) {
 }
 
 mir_id new_part(struct selector *selector, struct part part) {
-  return new_value(selector, part.bank,
-                   part.bank == MIR_VECTOR && (part.size > 8 || !part.size) ? 16 : 8);
+  bool is_whole = part.bank == MIR_VECTOR && (part.size > 8 || !part.size);
+  return new_value(selector, part.bank, is_whole ? MAX(part.size, 16) : 8);
 }
 
 mir_id number(struct selector *selector, int64_t value) {
@@ -17,8 +17,9 @@ mir_id number(struct selector *selector, int64_t value) {
 }
 
 mir_id zero_vector(struct selector *selector) {
-  return mir_add_value(selector->mir,
-                       (struct mir_value){.kind = MIR_NUMBER, .bank = MIR_VECTOR, .size = 16});
+  return mir_add_value(
+      selector->mir,
+      (struct mir_value){.kind = MIR_NUMBER, .bank = MIR_VECTOR, .size = selector->vector_size});
 }
 
 static struct mir_value *about(const struct selector *selector, mir_id id) {
@@ -93,7 +94,8 @@ static struct source prepare(struct selector *selector, enum x64_opcode opcode,
   const struct mir_value *value = about(selector, source.value);
   uint32_t form = x64_encodings[opcode].form;
   bool takes_memory = !(form & VECTOR_SOURCE) && opcode != X_MOVD_TO && opcode != X_CMOV_VECTOR;
-  if (value->kind == MIR_CONTENTS && takes_memory && (!(form & WHOLE) || value->size == 16))
+  if (value->kind == MIR_CONTENTS && takes_memory &&
+      (!(form & WHOLE) || value->size >= selector->vector_size))
     return from_memory((struct address){.at = value->address});
   source.value = in_a_register(selector, source.value);
   return source;
@@ -111,7 +113,7 @@ static void add_source(struct selector *selector, struct source source, unsigned
 static mir_id new_result(struct selector *selector, enum x64_opcode opcode, unsigned size) {
   uint32_t form = x64_encodings[opcode].form;
   mir_id result = new_value(selector, form & (TO_VECTOR | WHOLE) ? MIR_VECTOR : MIR_GENERAL,
-                            form & WHOLE ? 16 : 8);
+                            form & WHOLE ? selector->vector_size : 8);
   if (opcode == X_MOVZX8 || opcode == X_MOVZX16)
     about(selector, result)->bits = opcode == X_MOVZX8 ? 8 : 16;
   else if (size == 4 && about(selector, result)->bank == MIR_GENERAL)
@@ -132,7 +134,8 @@ mir_id emit_from(struct selector *selector, enum x64_opcode opcode, unsigned siz
 static mir_id emit_tied(struct selector *selector, enum x64_opcode opcode, unsigned size,
                         mir_id value, enum x64_field field) {
   mir_id result = new_result(selector, opcode, size);
-  emit(selector, opcode, size);
+  bool needs_no_tie = opcode == X_ADD_I || (selector->features & HAS_AVX2 && has_vex_form(opcode));
+  emit(selector, opcode, size)->flags = needs_no_tie ? MIR_THREE_ADDRESS : 0;
   add_operand(selector, result, MIR_DEF | MIR_TIED, field);
   LAST(selector->mir->operands).other = 1;
   add_operand(selector, value, MIR_ANY | MIR_TIED, IN_NO_FIELD);
@@ -147,7 +150,7 @@ mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned s
   bool commutes = form & COMMUTES && right.value && !mir_is_constant(about(selector, left));
   mir_id result = emit_tied(selector, opcode, size, left, IN_REG);
   struct mir_instruction *instruction = last_instruction(selector);
-  instruction->flags = commutes ? MIR_COMMUTES | (opcode == X_ADD ? MIR_THREE_ADDRESS : 0) : 0;
+  instruction->flags |= commutes ? MIR_COMMUTES | (opcode == X_ADD ? MIR_THREE_ADDRESS : 0) : 0;
   add_source(selector, right, commutes ? 0 : MIR_LATE);
   struct mir_operand *operands = mir_operands(selector->mir, instruction);
   for (uint32_t i = 2; i < instruction->operand_count; i++)
@@ -163,7 +166,7 @@ mir_id emit_unary(struct selector *selector, enum x64_opcode opcode, unsigned si
                   int64_t immediate) {
   mir_id result = emit_tied(selector, opcode, size, value, IN_RM);
   last_instruction(selector)->immediate = immediate;
-  last_instruction(selector)->flags = opcode == X_ADD_I ? MIR_THREE_ADDRESS : 0;
+
   if (opcode == X_AND_I && immediate > 0)
     about(selector, result)->bits = (uint8_t)(64 - __builtin_clzll((uint64_t)immediate));
   return result;

@@ -32,7 +32,8 @@ struct rm rm_of(const struct encoder *encoder, const struct mir_instruction *ins
   return rm;
 }
 
-static void put_load(struct assembler *assembler, unsigned to, struct rm from, unsigned size) {
+void put_load(struct assembler *assembler, unsigned to, struct rm from, unsigned size) {
+  from.is_wide = size == WIDE;
   if (to < XMM0)
     put(assembler, X_MOV, 8, to, from);
   else if (from.direct != NO_REGISTER)
@@ -41,7 +42,8 @@ static void put_load(struct assembler *assembler, unsigned to, struct rm from, u
     put(assembler, size > 8 ? X_MOVUPS : X_FLOAD, 8, to, from);
 }
 
-static void put_store(struct assembler *assembler, struct rm to, unsigned from, unsigned size) {
+void put_store(struct assembler *assembler, struct rm to, unsigned from, unsigned size) {
+  to.is_wide = size == WIDE;
   if (from < XMM0)
     put(assembler, X_MOV_TO, 8, from, to);
   else
@@ -56,7 +58,7 @@ static void put_constant(struct encoder *encoder, unsigned to, const struct mir_
   else if (value->kind == MIR_CONTENTS)
     put_load(assembler, to, rm_of_address(encoder, value->address), value->size);
   else if (to >= XMM0) /* the only number in that bank is 0 */
-    put(assembler, X_XORPS, 4, to, in_register(to));
+    put_zero_vector(assembler, to);
   else if (!value->number && may_clobber_flags)
     put(assembler, X_XOR, 4, to, in_register(to));
   else if (value->number == (uint32_t)value->number)
@@ -125,6 +127,12 @@ void put_jump_to_edge(struct encoder *encoder, uint32_t edge) {
     put_branch(&encoder->assembler, ALWAYS, target);
 }
 
+/* Code that knows only SSE is slow while the upper halves of the registers are in use. */
+static void clear_upper_halves(struct encoder *encoder) {
+  if (encoder->function->uses_wide_registers)
+    put_bare(&encoder->assembler, X_VZEROUPPER);
+}
+
 static void encode_call(struct encoder *encoder, const struct mir_instruction *instruction) {
   struct assembler *assembler = &encoder->assembler;
   const struct mir_call *call = mir_call_of(encoder->mir, instruction);
@@ -133,6 +141,7 @@ static void encode_call(struct encoder *encoder, const struct mir_instruction *i
     put_epilogue_with_arguments(encoder, (int32_t)instruction->immediate);
   else if (is_tail && encoder->block->has_frame)
     put_epilogue(encoder);
+  clear_upper_halves(encoder);
   struct mark start = here(assembler);
   if (call->patch_bytes) {
     put_nops(&assembler->bytes, call->patch_bytes);
@@ -152,6 +161,23 @@ static void encode_call(struct encoder *encoder, const struct mir_instruction *i
   }
 }
 
+/* Under VEX, the source that would be tied has a field of its own. In a shift, which has no reg
+ * field, that is where the result goes. */
+static void add_vex_operands(const struct encoder *encoder,
+                             const struct mir_instruction *instruction, struct rm *rm) {
+  const struct mir_operand *operands = mir_operands(encoder->mir, instruction);
+  if (instruction->flags & MIR_THREE_ADDRESS) {
+    bool is_shift = operands[0].field == IN_RM;
+    rm->second = (uint8_t)register_of(&operands[!is_shift]);
+    rm->direct = is_shift ? (uint8_t)register_of(&operands[1]) : rm->direct;
+  } else if (instruction->opcode == X_CVTSI2SS || instruction->opcode == X_CVTSI2SD) {
+    rm->second = (uint8_t)register_of(&operands[0]);
+  }
+  rm->is_wide =
+      instruction->size == WIDE || instruction->opcode == X_VEXTRACTF128 ||
+      (operands[0].flags & MIR_DEF && encoder->mir->values.at[operands[0].value].size == WIDE);
+}
+
 static void encode_instruction(struct encoder *encoder, const struct mir_instruction *instruction) {
   if (is_move(instruction)) {
     encode_move(encoder, instruction);
@@ -160,6 +186,7 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
   } else if (instruction->opcode == MIR_RETURN) {
     if (encoder->block->has_frame)
       put_epilogue(encoder);
+    clear_upper_halves(encoder);
     uint32_t popped = encoder->function->popped_size;
     put_immediate(&encoder->assembler, popped ? X_RET_I : X_RET, 2, in_register(0), popped);
   } else if (mir_is_call(instruction)) {
@@ -167,9 +194,12 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
     (is_inline ? put_fast_path : encode_call)(encoder, instruction);
   } else if (instruction->opcode != MIR_ENTRY && !expand_sequence(encoder, instruction)) {
     const struct mir_operand *reg = operand_in(encoder, instruction, IN_REG);
+    struct rm rm = rm_of(encoder, instruction);
+    if (encoder->assembler.uses_vex && has_vex_form(instruction->opcode))
+      add_vex_operands(encoder, instruction, &rm);
     put_conditional(&encoder->assembler, instruction->opcode, instruction->size,
-                    reg ? register_of(reg) : NO_REGISTER, rm_of(encoder, instruction),
-                    instruction->immediate, instruction->condition);
+                    reg ? register_of(reg) : NO_REGISTER, rm, instruction->immediate,
+                    instruction->condition);
   }
 }
 
@@ -255,11 +285,12 @@ static void resolve_labels(struct encoder *encoder, uint32_t literals) {
 
 void x64_encode(struct x64_function *function) {
   struct mir_function *mir = &function->mir;
-  struct encoder encoder = {.function = function,
-                            .mir = mir,
-                            .assembler = {.arena = mir->arena, .bytes.arena = mir->arena},
-                            .destination = NEW(mir->arena, uint32_t, mir->blocks.count),
-                            .unwind_bytes.arena = mir->arena};
+  struct encoder encoder = {
+      .function = function,
+      .mir = mir,
+      .assembler = {.arena = mir->arena, .bytes.arena = mir->arena, .uses_vex = function->uses_vex},
+      .destination = NEW(mir->arena, uint32_t, mir->blocks.count),
+      .unwind_bytes.arena = mir->arena};
   RESERVE(mir->arena, encoder.assembler.bytes, (size_t)mir->instructions.count * 6);
   for (uint32_t i = 0; i < mir->blocks.count; i++)
     new_label(&encoder.assembler);

@@ -59,6 +59,7 @@ struct encoder {
 
   ARRAY(struct safepoint) safepoints;
   ARRAY(struct slow_path) slow_paths;
+  uint64_t wide_registers; /* those that ever hold 32 bytes */
   ARRAY(struct invoke) invokes;
   ARRAY(struct table_use) tables;
 
@@ -88,6 +89,9 @@ struct rm rm_of(const struct encoder *encoder, const struct mir_instruction *ins
 
 void put_move(struct encoder *encoder, mir_location to, mir_location from, struct mir_value type,
               bool may_clobber_flags);
+/* Between a register and memory or another register. */
+void put_load(struct assembler *assembler, unsigned to, struct rm from, unsigned size);
+void put_store(struct assembler *assembler, struct rm to, unsigned from, unsigned size);
 void put_jump_to_edge(struct encoder *encoder, uint32_t edge);
 
 /* Returns false if the instruction is no sequence. */

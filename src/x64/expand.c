@@ -46,6 +46,14 @@ static void put_unless(struct assembler *assembler, unsigned condition, enum x64
   bind_label(assembler, after);
 }
 
+static void expand_vector_choice(struct encoder *encoder,
+                                 const struct mir_instruction *instruction) {
+  const struct mir_operand *result = mir_operands(encoder->mir, instruction);
+  struct rm other = rm_of(encoder, instruction);
+  other.is_wide = encoder->mir->values.at[result->value].size == WIDE;
+  put_unless(&encoder->assembler, instruction->condition ^ 1, X_MOVAPS, register_of(result), other);
+}
+
 static void expand_division(struct encoder *encoder, const struct mir_instruction *instruction) {
   struct assembler *assembler = &encoder->assembler;
   if (instruction->immediate)
@@ -103,7 +111,7 @@ bool expand_sequence(struct encoder *encoder, const struct mir_instruction *inst
   case X_CVTSI2SS:
   case X_CVTSI2SD:
     /* These keep the rest of the register, and would wait for whatever wrote it last. */
-    put(assembler, X_XORPS, 4, first, in_register(first));
+    put_zero_vector(assembler, first);
     return false;
   case X_BRANCH:
     expand_branch(encoder, instruction->condition);
@@ -120,7 +128,7 @@ bool expand_sequence(struct encoder *encoder, const struct mir_instruction *inst
     put(assembler, X_MOVZX8, 4, first, in_register(first));
     break;
   case X_CMOV_VECTOR:
-    put_unless(assembler, instruction->condition ^ 1, X_MOVAPS, first, rm_of(encoder, instruction));
+    expand_vector_choice(encoder, instruction);
     break;
   case X_TRAP_IF:
     put_unless(assembler, instruction->condition ^ 1, X_TRAP, NO_REGISTER, in_register(0));

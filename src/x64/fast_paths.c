@@ -134,15 +134,47 @@ static enum x64_runtime_name prepare_slow_call(struct encoder *encoder,
                                                         : RUNTIME_ALLOC_SIZED;
 }
 
+/* The runtime keeps only the lower halves of the vector registers. */
+static void keep_wide_registers(struct encoder *encoder, bool restores) {
+  if (!encoder->function->uses_wide_registers)
+    return;
+  EACH_BIT (r, encoder->wide_registers >> XMM0) {
+    struct rm place = rm_of_address(
+        encoder, (struct mir_address){MIR_FRAME_OBJECT, .target = encoder->function->wide_save_area,
+                                      .offset = (int32_t)r * WIDE});
+    if (restores)
+      put_load(&encoder->assembler, XMM0 + (unsigned)r, place, WIDE);
+    else
+      put_store(&encoder->assembler, place, XMM0 + (unsigned)r, WIDE);
+  }
+  if (!restores)
+    put_bare(&encoder->assembler, X_VZEROUPPER);
+}
+
+static uint64_t find_wide_registers(const struct mir_function *mir) {
+  uint64_t registers = 0;
+  EACH (instruction, mir->instructions) {
+    struct mir_span operands = {mir_operands(mir, instruction), instruction->operand_count};
+    EACH (operand, operands)
+      if (mir_place_of(operand->location) == MIR_IN_REGISTER &&
+          (instruction->size == WIDE || mir->values.at[operand->value].size == WIDE))
+        registers |= mir_bit(register_of(operand));
+  }
+  return registers;
+}
+
 /* The calls bypass the PLT, whose resolver would clobber registers. */
 void put_slow_paths(struct encoder *encoder) {
   struct assembler *assembler = &encoder->assembler;
 
+  if (encoder->function->uses_wide_registers)
+    encoder->wide_registers = find_wide_registers(encoder->mir);
   EACH (path, encoder->slow_paths) {
     set_unwind_state(encoder, path->has_frame);
     bind_label(assembler, path->entry);
     if (encoder->starts)
       note_origin(encoder, path->instruction);
+    keep_wide_registers(encoder, false);
     uint32_t routine =
         encoder->function->runtime_symbols[prepare_slow_call(encoder, path->instruction)];
     put(assembler, X_CALL_INDIRECT, 4, NO_REGISTER,
@@ -152,6 +184,7 @@ void put_slow_paths(struct encoder *encoder) {
       if (mir_call_of(encoder->mir, path->instruction)->convention == MIR_CONVENTION_ALLOCATE)
         put(assembler, X_MOV, 8, result_of(encoder, path->instruction), in_register(SCRATCH));
     }
+    keep_wide_registers(encoder, true);
     put_branch(assembler, ALWAYS, path->resume);
   }
 }

@@ -25,10 +25,6 @@ static bool needs_rex_as_byte(unsigned number) {
   return number >= RSP && number <= RDI;
 }
 
-static void add(struct bytes *bytes, unsigned byte) {
-  bytes->at[bytes->count++] = (uint8_t)byte;
-}
-
 static unsigned immediate_size(uint32_t form, unsigned size, int64_t immediate) {
   if (form & IMMEDIATE_BYTE || (form & SHORTENS && fits_byte(immediate)))
     return 1;
@@ -37,25 +33,51 @@ static unsigned immediate_size(uint32_t form, unsigned size, int64_t immediate) 
   return form & IMMEDIATE ? MIN(size, 4) : 0;
 }
 
-static unsigned put_prefixes(struct bytes *bytes, const struct x64_encoding *encoding,
-                             unsigned size, unsigned reg, const struct rm *rm) {
-  uint32_t form = encoding->form;
-  if (rm->address.anchor == MIR_THREAD || rm->address.anchor == MIR_THREAD_SYMBOL)
-    add(bytes, SEGMENT_FS);
-  if ((form & SIZED && size == 2) || (form & LANES && size == 8))
-    add(bytes, 0x66);
+/* The one of 0x66, 0xf3 and 0xf2 that the operation's size selects; or 0. */
+static unsigned size_prefix(uint32_t form, unsigned size) {
   if (form & SCALAR)
-    add(bytes, size == 8 ? 0xf2 : 0xf3);
-  if (encoding->prefix)
-    add(bytes, encoding->prefix);
-  unsigned rex = (form & SIZED && size == 8 ? REX_W : 0) | (is_extended(reg) ? REX_R : 0) |
-                 (is_extended(rm->index) ? REX_X : 0) |
-                 (is_extended(rm->direct) || is_extended(rm->base) ? REX_B : 0);
+    return size == 8 ? 0xf2 : 0xf3;
+  return (form & SIZED && size == 2) || (form & LANES && size == 8) ? 0x66 : 0;
+}
+
+/* 0 if the instruction needs none. */
+static unsigned rex_prefix(uint32_t form, unsigned size, unsigned reg, const struct rm *rm) {
+  unsigned bits = (form & SIZED && size == 8 ? REX_W : 0) | (is_extended(reg) ? REX_R : 0) |
+                  (is_extended(rm->index) ? REX_X : 0) |
+                  (is_extended(rm->direct) || is_extended(rm->base) ? REX_B : 0);
   bool is_byte = form & BYTE_FORM && size == 1;
-  if (rex || (is_byte && needs_rex_as_byte(reg)) ||
-      ((is_byte || form & BYTE_SOURCE) && needs_rex_as_byte(rm->direct)))
-    add(bytes, rex |= REX);
-  return rex;
+  return bits || (is_byte && needs_rex_as_byte(reg)) ||
+                 ((is_byte || form & BYTE_SOURCE) && needs_rex_as_byte(rm->direct))
+             ? REX | bits
+             : 0;
+}
+
+/* VEX folds the other prefixes, and all of the opcode but its last byte, into two bytes or three.
+ */
+static uint8_t *put_vex(uint8_t *at, unsigned prefix, unsigned rex, uint32_t code,
+                        const struct rm *rm) {
+  unsigned map = code > UINT16_MAX ? 2 + (code >> 8 == 0x0f3a) : 1;
+  unsigned last = (~rm->second & 15U) << 3 | rm->is_wide << 2 | (prefix == 0x66) |
+                  (prefix == 0xf3) * 2 | (prefix == 0xf2) * 3;
+  bool is_short = map == 1 && !(rex & (REX_W | REX_X | REX_B));
+  *at++ = is_short ? 0xc5 : 0xc4;
+  if (!is_short)
+    *at++ = (uint8_t)((~rex & 7) << 5 | map);
+  *at++ = (uint8_t)((is_short ? !(rex & REX_R) : (rex & REX_W) != 0) << 7 | last);
+  *at++ = (uint8_t)code;
+  return at;
+}
+
+static uint8_t *put_legacy(uint8_t *at, unsigned sizing, unsigned prefix, unsigned rex,
+                           uint32_t code) {
+  const unsigned prefixes[] = {sizing, prefix, rex};
+  for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+    *at = (uint8_t)prefixes[i];
+    at += prefixes[i] != 0;
+  }
+  unsigned unused = __builtin_clz(code | 1) / 8;
+  store_number(at, __builtin_bswap32(code) >> 8 * unused, 4);
+  return at + 4 - unused;
 }
 
 void put_fixup(struct assembler *assembler, uint32_t type, uint32_t symbol, int32_t addend) {
@@ -79,60 +101,69 @@ static uint32_t relocation_for(enum mir_anchor anchor, enum x64_opcode opcode, u
   }
 }
 
-static void put_memory(struct assembler *assembler, unsigned reg, const struct rm *rm) {
+/* Leaves out the displacement, and says how long that is. */
+static uint8_t *put_memory(uint8_t *at, unsigned reg, const struct rm *rm, unsigned *length) {
   enum { NEEDS_SIB = 4, NO_BASE = 5, NO_INDEX = 4 };
-  struct bytes *bytes = &assembler->bytes;
   int32_t offset = rm->address.offset;
   bool has_base = rm->base != NO_REGISTER, has_index = rm->index != NO_REGISTER;
-  bool has_symbol = rm->address.anchor == MIR_THREAD_SYMBOL;
-  unsigned length =
-      !has_base || has_symbol || !fits_byte(offset) ? 4 : offset || (rm->base & 7) == NO_BASE;
-  unsigned mode = !has_base || !length ? 0 : 1 + (length == 4);
-  if (has_base && !has_index && (rm->base & 7) != NEEDS_SIB) {
-    add(bytes, mode << 6 | reg << 3 | (rm->base & 7));
-  } else {
-    add(bytes, mode << 6 | reg << 3 | NEEDS_SIB);
-    add(bytes,
-        (has_index ? __builtin_ctz(rm->address.scale) << 6 | (rm->index & 7) << 3 : NO_INDEX << 3) |
-            (has_base ? rm->base & 7 : NO_BASE));
-  }
-  if (has_symbol)
-    put_fixup(assembler, R_X86_64_TPOFF32, rm->address.target, offset);
-  else
-    put_number(bytes, (uint32_t)offset, length);
+  *length = !has_base || rm->address.anchor == MIR_THREAD_SYMBOL || !fits_byte(offset)
+                ? 4
+                : offset || (rm->base & 7) == NO_BASE;
+  unsigned mode = !has_base || !*length ? 0 : 1 + (*length == 4);
+  bool needs_sib = !has_base || has_index || (rm->base & 7) == NEEDS_SIB;
+  *at++ = (uint8_t)(mode << 6 | reg << 3 | (needs_sib ? NEEDS_SIB : rm->base & 7));
+  if (needs_sib)
+    *at++ = (uint8_t)((has_index ? __builtin_ctz(rm->address.scale) << 6 | (rm->index & 7) << 3
+                                 : NO_INDEX << 3) |
+                      (has_base ? rm->base & 7 : NO_BASE));
+  return at;
 }
 
+/* Numbers are stored at full width, and what follows overwrites their excess. */
 void put_conditional(struct assembler *assembler, enum x64_opcode opcode, unsigned size,
                      unsigned reg, struct rm rm, int64_t immediate, unsigned condition) {
   enum { RELATIVE_TO_RIP = 5, DIRECT = 0xc0 };
   const struct x64_encoding *encoding = &x64_encodings[opcode];
   struct bytes *bytes = &assembler->bytes;
   RESERVE(assembler->arena, *bytes, LONGEST_INSTRUCTION);
+  uint8_t *at = bytes->at + bytes->count;
   uint32_t form = encoding->form, code = encoding->bytes;
-  unsigned rex = put_prefixes(bytes, encoding, size, reg, &rm),
-           trailing = immediate_size(form, size, immediate);
+  unsigned rex = rex_prefix(form, size, reg, &rm), trailing = immediate_size(form, size, immediate);
   if (form & BYTE_FORM && size == 1)
     code &= ~1U;
   else if (form & SHORTENS && trailing == 1)
     code |= 2;
   code += (form & CONDITIONAL ? condition : 0) + (form & REGISTER_IN_OPCODE ? rm.direct & 7 : 0);
-  for (int shift = (31 - __builtin_clz(code | 1)) / 8 * 8; shift >= 0; shift -= 8)
-    add(bytes, code >> shift);
+  enum mir_anchor anchor = rm.address.anchor;
+  bool is_per_thread = anchor == MIR_THREAD || anchor == MIR_THREAD_SYMBOL;
+  if (is_per_thread)
+    *at++ = SEGMENT_FS;
+  at = assembler->uses_vex && has_vex_form(opcode)
+           ? put_vex(at, size_prefix(form, size) | encoding->prefix, rex, code, &rm)
+           : put_legacy(at, size_prefix(form, size), encoding->prefix, rex, code);
 
   reg = reg == NO_REGISTER ? encoding->digit : reg & 7;
-  enum mir_anchor anchor = rm.address.anchor;
+  unsigned displacement = 0;
   if (form & (BARE | REGISTER_IN_OPCODE)) {
     /* The opcode says it all. */
   } else if (rm.direct != NO_REGISTER) {
-    add(bytes, DIRECT | reg << 3 | (rm.direct & 7));
-  } else if (anchor == MIR_NO_ANCHOR || anchor == MIR_THREAD || anchor == MIR_THREAD_SYMBOL) {
-    put_memory(assembler, reg, &rm);
+    *at++ = (uint8_t)(DIRECT | reg << 3 | (rm.direct & 7));
+  } else if (anchor == MIR_NO_ANCHOR || is_per_thread) {
+    at = put_memory(at, reg, &rm, &displacement);
   } else {
-    add(bytes, reg << 3 | RELATIVE_TO_RIP);
+    *at++ = (uint8_t)(reg << 3 | RELATIVE_TO_RIP);
+  }
+  store_number(at, (uint32_t)rm.address.offset, 4);
+  bytes->count = (uint32_t)(at - bytes->at);
+  if (anchor == MIR_THREAD_SYMBOL)
+    put_fixup(assembler, R_X86_64_TPOFF32, rm.address.target, rm.address.offset);
+  else if (anchor != MIR_NO_ANCHOR && !is_per_thread)
     put_fixup(assembler, relocation_for(anchor, opcode, rex), rm.address.target,
               rm.address.offset - 4 - (int32_t)trailing);
-  }
-  put_number(bytes, (uint64_t)immediate, trailing);
+  else
+    bytes->count += displacement;
+  store_number(bytes->at + bytes->count, (uint64_t)immediate, 8);
+  bytes->count += trailing;
 }
 
 void put_nops(struct bytes *bytes, uint32_t count) {

@@ -155,6 +155,11 @@ bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned fea
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   if (opcode == LLVMCall)
     return is_native_intrinsic(module, instruction, features);
+  bool is_plain = opcode == LLVMAdd || opcode == LLVMSub || opcode == LLVMMul ||
+                  (opcode >= LLVMShl && opcode <= LLVMXor) ||
+                  (opcode >= LLVMGetElementPtr && opcode <= LLVMSExt) || opcode == LLVMICmp;
+  if (is_plain && !is_vector(LLVMTypeOf(instruction)))
+    return true;
   if (opcode == LLVMPHI || opcode == LLVMInvoke || opcode == LLVMRet || opcode == LLVMFreeze ||
       opcode == LLVMExtractValue || opcode == LLVMInsertValue || opcode == LLVMAlloca ||
       opcode == LLVMBr || !LLVMGetNumOperands(instruction))

@@ -113,6 +113,10 @@ static void select_arithmetic(struct selector *selector, LLVMValueRef instructio
 static void select_into(struct selector *selector, LLVMValueRef instruction,
                         struct selected *result) {
   mir_id *parts = result->parts;
+  if (selector->features & HAS_AVX2 && needs_halves(selector, instruction)) {
+    select_in_halves(selector, instruction, result, select_into);
+    return;
+  }
   switch (LLVMGetInstructionOpcode(instruction)) {
   case LLVMAlloca:
     parts[0] = select_alloca(selector, instruction);
@@ -162,6 +166,12 @@ static void select_into(struct selector *selector, LLVMValueRef instruction,
 
 const mir_id *parts_of(struct selector *selector, LLVMValueRef value) {
   const struct selected *known = table_get(&selector->values, value);
+  if (known && selector->sees_halves && packed_lane_size(LLVMTypeOf(value)) &&
+      bits_of(selector->module, LLVMTypeOf(value)) >= 8 * WIDE &&
+      shape_of(selector, LLVMTypeOf(value))->parts[0].size)
+    return known->halves ? known->halves
+                         : emit_halves(selector, known->parts,
+                                       shape_of(selector, LLVMTypeOf(value))->count / 2);
   if (known && !known->deferred)
     return known->parts;
   struct selected *result = new_selected(selector, LLVMTypeOf(value));
@@ -195,7 +205,8 @@ static bool is_real_call(struct selector *selector, LLVMValueRef call) {
 }
 
 /* Returns whether the block has ended. */
-static bool select_instruction(struct selector *selector, LLVMValueRef instruction) {
+static bool select_instruction(struct selector *selector, LLVMValueRef instruction,
+                               LLVMValueRef terminator) {
   static const struct selected deferred = {.deferred = true};
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   selector->instruction = instruction;
@@ -205,7 +216,7 @@ static bool select_instruction(struct selector *selector, LLVMValueRef instructi
     return false;
   if (opcode == LLVMInvoke || (opcode == LLVMCall && is_real_call(selector, instruction)))
     return select_call(selector, instruction);
-  if (!LLVMGetNextInstruction(instruction)) {
+  if (instruction == terminator) {
     select_terminator(selector, instruction);
     return true;
   }
@@ -233,8 +244,9 @@ static void select_block(struct selector *selector, uint32_t number) {
       if (holds_references(selector->module, LLVMTypeOf(phi)) &&
           (base_of(selector->bases, phi) != phi) == derived)
         define_value(selector, phi, table_get(&selector->values, phi), 0);
+  LLVMValueRef terminator = LLVMGetLastInstruction(block);
   EACH_INSTRUCTION (instruction, block)
-    if (select_instruction(selector, instruction))
+    if (select_instruction(selector, instruction, terminator))
       break;
   EACH (early, selector->early_returns) {
     open_block(selector, early->block);
@@ -258,7 +270,8 @@ void x64_select(struct x64_function *function, const struct flow *flow, const st
                               .features = features,
                               .is_managed = is_managed(function->code.function),
                               .values.arena = arena,
-                              .shapes.arena = arena,
+                              .vector_size = 16,
+                              .shapes = {{arena}, {arena}},
                               .phi_positions.arena = arena};
   size_t size = 8;
   for (uint32_t block = 0; block < flow->graph.count; block++)
@@ -282,4 +295,10 @@ void x64_select(struct x64_function *function, const struct flow *flow, const st
       (frame_pointer && strstr(frame_pointer, "non-leaf") && function->makes_calls);
   mir->reserved = function->has_frame_pointer ? mir_bit(RBP) : 0;
   mir->always_has_frame |= function->has_frame_pointer;
+  function->uses_vex = features & HAS_AVX2;
+  if (function->uses_wide_registers && selector.is_managed) {
+    function->wide_save_area =
+        mir_add_frame_object(mir, (struct mir_frame_object){MIR_BANK_SIZE * WIDE, 16});
+    mir->always_has_frame = true;
+  }
 }

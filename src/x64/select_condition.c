@@ -104,8 +104,10 @@ static bool select_among_floats(struct selector *selector, LLVMValueRef select, 
   unsigned size = bits_of(selector->module, lane_type(type)) / 8;
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
+  work_on(selector, shape_of(selector, type)->parts[0]);
   for (uint32_t i = 0; extreme && i < shape_of(selector, type)->count; i++)
     parts[i] = emit_binary(selector, extreme, size, if_true[i], from_value(if_false[i]));
+  selector->vector_size = 16;
   if (extreme)
     return true;
   mir_id left = value_of(selector, LLVMGetOperand(comparison, 0));
@@ -125,6 +127,10 @@ void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
   unsigned condition = emit_condition(selector, LLVMGetOperand(select, 0), false);
-  for (uint32_t i = 0; i < shape_of(selector, LLVMTypeOf(select))->count; i++)
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
+  for (uint32_t i = 0; i < shape->count; i++) {
+    work_on(selector, shape->parts[i]);
     parts[i] = emit_choice(selector, condition, if_true[i], if_false[i]);
+  }
+  selector->vector_size = 16;
 }

@@ -5,7 +5,7 @@
 
 mir_id literal(struct selector *selector, const void *bytes, unsigned size) {
   enum { LONGEST_SEARCH = 512 };
-  static const uint8_t zeros[16];
+  static const uint8_t zeros[WIDE];
   if (!memcmp(bytes, zeros, size))
     return zero_vector(selector);
   struct bytes *pool = &selector->function->literals;
@@ -23,10 +23,10 @@ mir_id literal(struct selector *selector, const void *bytes, unsigned size) {
 }
 
 mir_id splat_literal(struct selector *selector, uint64_t value, unsigned lane_size) {
-  uint8_t bytes[16];
+  uint8_t bytes[WIDE];
   for (unsigned offset = 0; offset < sizeof bytes; offset += lane_size)
     store_number(bytes + offset, value, lane_size);
-  return literal(selector, bytes, sizeof bytes);
+  return literal(selector, bytes, selector->vector_size);
 }
 
 /* The small code model puts all symbols within 2 GB of the code, less room for an offset like this.
@@ -130,12 +130,42 @@ static void select_packed_constant(struct selector *selector, LLVMValueRef const
                 value_of(selector, LLVMGetAggregateElement(constant, lane)));
 }
 
+static void select_constant_into(struct selector *selector, LLVMValueRef constant,
+                                 struct selected *result) {
+  select_constant(selector, constant, result->parts);
+}
+
+static void select_wide_constant(struct selector *selector, LLVMValueRef constant,
+                                 const struct shape *shape, mir_id *parts) {
+  uint8_t *bytes = NEW(selector->arena, uint8_t, (size_t)WIDE * shape->count);
+  if (!store_bits(selector->module, constant, bytes)) {
+    struct selected *result = new_selected(selector, LLVMTypeOf(constant));
+    select_in_halves(selector, constant, result, select_constant_into);
+    memcpy(parts, result->parts, shape->count * sizeof *parts);
+    return;
+  }
+  selector->vector_size = WIDE;
+  for (size_t i = 0; i < shape->count; i++)
+    parts[i] = literal(selector, bytes + WIDE * i, WIDE);
+  selector->vector_size = 16;
+}
+
 void select_constant(struct selector *selector, LLVMValueRef constant, mir_id *parts) {
   LLVMTypeRef type = LLVMTypeOf(constant);
+  int64_t small;
+  if (type != selector->module->i1 && is_small_constant(constant, &small)) {
+    parts[0] = number(selector, small);
+    return;
+  }
   const struct shape *shape = shape_of(selector, type);
   if (LLVMIsUndef(constant) || LLVMIsNull(constant)) {
-    for (uint32_t i = 0; i < shape->count; i++)
+    for (uint32_t i = 0; i < shape->count; i++) {
+      work_on(selector, shape->parts[i]);
       parts[i] = shape->parts[i].bank == MIR_VECTOR ? zero_vector(selector) : number(selector, 0);
+    }
+    selector->vector_size = 16;
+  } else if (is_wide(selector, type)) {
+    select_wide_constant(selector, constant, shape, parts);
   } else if (shape->lane_size) {
     select_packed_constant(selector, constant, shape, parts);
   } else if (is_aggregate(type) || is_vector(type)) {

@@ -93,8 +93,12 @@ mir_id emit_load(struct selector *selector, struct part part, struct address add
   struct source source = from_memory(displaced(address, part.offset));
   if (!part.size)
     unsupported(selector, "vectors with lanes of part of a byte inside a struct in memory");
-  if (part.bank == MIR_VECTOR && part.size >= 4)
-    return emit_from(selector, part.size > 8 ? X_MOVUPS : X_FLOAD, part.size, source, 0);
+  if (part.bank == MIR_VECTOR && part.size >= 4) {
+    work_on(selector, part);
+    mir_id vector = emit_from(selector, part.size > 8 ? X_MOVUPS : X_FLOAD, part.size, source, 0);
+    selector->vector_size = 16;
+    return vector;
+  }
   uint8_t piece = first_piece(part.size);
   mir_id value = emit_extension(selector, source, piece * 8, MAX(piece, 4), false);
   if (piece != part.size) {

@@ -1,6 +1,7 @@
 /* A switch becomes a binary search whose leaves are jump tables or a few comparisons. */
 #include "src/x64/selector.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MOST_COMPARED = 3, SPARSEST_TABLE = 10 };
@@ -52,8 +53,7 @@ static void find_clusters(struct switching *state, LLVMValueRef instruction, boo
     PUSH(selector->arena, state->clusters,
          {value, value, table_get_index(&numbers, target), weights[i]});
   }
-  if (!state->clusters.count)
-    return;
+  assert(state->clusters.count);
   qsort(state->clusters.at, state->clusters.count, sizeof(struct cluster), lower_first);
   struct cluster *kept = state->clusters.at;
   for (const struct cluster *next = kept + 1; next < state->clusters.at + state->clusters.count;

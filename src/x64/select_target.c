@@ -86,11 +86,14 @@ void select_rounding(struct selector *selector, LLVMValueRef call, enum known kn
   const struct shape *shape = shape_of(selector, LLVMTypeOf(call));
   bool is_double = LLVMGetTypeKind(lane_type(LLVMTypeOf(call))) == LLVMDoubleTypeKind;
   const mir_id *source = parts_of(selector, LLVMGetOperand(call, 0));
+  work_on(selector, shape->parts[0]);
   for (uint32_t i = 0; i < shape->count; i++) {
     mir_id value = in_a_register(selector, source[i]);
-    parts[i] =
-        emit_packed(selector, (shape->lane_size ? X_ROUNDPS : X_ROUNDSS) + is_double, value, value);
+    parts[i] = shape->lane_size
+                   ? emit_from(selector, X_ROUNDPS + is_double, 4, from_value(value), 0)
+                   : emit_packed(selector, X_ROUNDSS + is_double, value, value);
     last_instruction(selector)->immediate =
         known == KNOWN_RINT ? CURRENT_MODE : (known - KNOWN_ROUNDEVEN) | QUIETLY;
   }
+  selector->vector_size = 16;
 }

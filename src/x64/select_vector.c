@@ -292,7 +292,13 @@ static void select_cast(struct selector *selector, LLVMValueRef cast, mir_id *pa
   LLVMOpcode opcode = LLVMGetInstructionOpcode(cast);
   const mir_id *source = parts_of(selector, operand);
   if (opcode >= LLVMFPToUI && opcode <= LLVMFPExt) {
+    work_on(selector, to->parts[0]);
     convert(selector, cast, source, from->lane_size, parts);
+    return;
+  }
+  if (to->parts[0].size == WIDE && from->lane_size < to->lane_size) {
+    source = from->parts[0].size == WIDE ? emit_halves(selector, source, from->count) : source;
+    emit_wide_extension(selector, source, from->lane_size, to, opcode == LLVMSExt, parts);
     return;
   }
   bool from_mask = !from->parts[0].size;
@@ -320,11 +326,18 @@ mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id
 static void select_blend(struct selector *selector, LLVMValueRef select, mir_id *parts) {
   LLVMValueRef condition = LLVMGetOperand(select, 0);
   const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
-  const mir_id *mask =
-      emit_lane_resize(selector, parts_of(selector, condition), lane_count(LLVMTypeOf(select)),
-                       packed_lane_size(LLVMTypeOf(condition)), shape->lane_size, true, true);
+  const mir_id *mask = parts_of(selector, condition);
+  unsigned mask_size = packed_lane_size(LLVMTypeOf(condition));
+  if (shape->parts[0].size == WIDE) {
+    emit_wide_mask(selector, mask, mask_size, shape, parts);
+    mask = parts;
+  } else {
+    mask = emit_lane_resize(selector, mask, lane_count(LLVMTypeOf(select)), mask_size,
+                            shape->lane_size, true, true);
+  }
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
+  work_on(selector, shape->parts[0]);
   for (uint32_t i = 0; i < shape->count; i++)
     parts[i] = emit_blend(selector, mask[i], if_true[i], if_false[i]);
 }
@@ -332,6 +345,7 @@ static void select_blend(struct selector *selector, LLVMValueRef select, mir_id 
 void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {
   if (LLVMIsACastInst(instruction) || LLVMIsASelectInst(instruction)) {
     (LLVMIsACastInst(instruction) ? select_cast : select_blend)(selector, instruction, parts);
+    selector->vector_size = 16;
     return;
   }
   LLVMValueRef first = LLVMGetOperand(instruction, 0), second = LLVMGetOperand(instruction, 1);
@@ -340,10 +354,14 @@ void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *
   const mir_id *left = parts_of(selector, first);
   const mir_id *right = LLVMTypeOf(second) == LLVMTypeOf(first) ? parts_of(selector, second) : left;
   mir_id *computed = NEW(selector->arena, mir_id, operands->count);
+  work_on(selector, operands->parts[0]);
   for (uint32_t i = 0; i < operands->count; i++)
     computed[i] = select_part(selector, instruction, operands->lane_size, left[i], right[i]);
-  const mir_id *resized = emit_lane_resize(selector, computed, lane_count(LLVMTypeOf(first)),
-                                           operands->lane_size, result->lane_size, true, true);
+  selector->vector_size = 16;
+  bool becomes_mask = operands->parts[0].size == WIDE && !result->parts[0].size;
+  const mir_id *resized = emit_lane_resize(
+      selector, becomes_mask ? emit_halves(selector, computed, operands->count) : computed,
+      lane_count(LLVMTypeOf(first)), operands->lane_size, result->lane_size, true, true);
   for (uint32_t i = 0; i < result->count; i++)
     parts[i] = resized[i];
 }

@@ -18,8 +18,9 @@ struct part {
 };
 
 /* A wide integer has a part for each 64 bits, and an aggregate has those of its leaves. A vector is
- * either *packed* into 16-byte parts, or has parts for each lane, as vectors of references do. A
- * packed vector of i1 is a mask: its lanes are all ones or all zeros, and fill a register. */
+ * either *packed* into parts of 16 bytes (32 with AVX2), or has parts for each lane, as vectors of
+ * references do. A packed vector of i1 is a mask: its lanes are all ones or all zeros, and fill a
+ * register. */
 struct shape {
   uint32_t count;
   struct part *parts;
@@ -40,6 +41,7 @@ struct source {
 struct selected {
   bool deferred;
   struct address *address; /* for a pointer that is only ever dereferenced, in place of a part */
+  const mir_id *halves;    /* for a wide vector that was made of them */
   mir_id parts[];
 };
 
@@ -64,9 +66,11 @@ struct selector {
   const struct bases *bases;
   unsigned features;
   bool is_managed;
+  bool sees_halves;    /* wide vectors appear as parts of 16 bytes */
+  uint8_t vector_size; /* on which the vector instructions that are emitted work */
 
   struct table values;        /* IR value -> struct selected */
-  struct table shapes;        /* type -> struct shape */
+  struct table shapes[2];     /* type -> struct shape, by `sees_halves` */
   struct table phi_positions; /* block with many predecessors -> table from those to their index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
@@ -86,7 +90,11 @@ struct selector {
 };
 
 /* shapes.c */
-const struct shape *shape_of(struct selector *selector, LLVMTypeRef type);
+const struct shape *new_shape(struct selector *selector, LLVMTypeRef type);
+static inline const struct shape *shape_of(struct selector *selector, LLVMTypeRef type) {
+  const struct shape *shape = table_get(&selector->shapes[selector->sees_halves], type);
+  return shape ? shape : new_shape(selector, type);
+}
 /* The size of a lane in a packed vector of this type; 0 if it is not one. */
 unsigned packed_lane_size(LLVMTypeRef type);
 
@@ -259,6 +267,23 @@ mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lan
 void emit_insert(struct selector *selector, mir_id *parts, unsigned lane_size, unsigned lane,
                  mir_id scalar);
 void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+
+/* select_avx.c */
+bool is_wide(struct selector *selector, LLVMTypeRef type);
+bool needs_halves(struct selector *selector, LLVMValueRef instruction);
+void select_in_halves(struct selector *selector, LLVMValueRef value, struct selected *result,
+                      void (*select)(struct selector *, LLVMValueRef, struct selected *));
+const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32_t count);
+void emit_wide_extension(struct selector *selector, const mir_id *halves, unsigned from,
+                         const struct shape *to, bool is_signed, mir_id *parts);
+
+void emit_wide_mask(struct selector *selector, const mir_id *mask, unsigned lane_size,
+                    const struct shape *to, mir_id *parts);
+
+/* Sets the size of the vector instructions that follow to that of a part. */
+static inline void work_on(struct selector *selector, struct part part) {
+  selector->vector_size = part.size == WIDE ? WIDE : 16;
+}
 
 /* select_control.c and select_switch.c */
 void add_parameters(struct selector *selector, uint32_t block);

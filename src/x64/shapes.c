@@ -71,19 +71,19 @@ static void add_leaf(struct selector *selector, part_array *parts, struct leaf l
   uint32_t first = parts->count;
   unsigned lane_size = packed_lane_size(leaf.type), lanes = lane_count(leaf.type);
   unsigned lane_bits = is_vector(leaf.type) ? bits_of(selector->module, lane_type(leaf.type)) : 0;
+  bool is_wide = selector->features & HAS_AVX2 && !selector->sees_halves && lane_bits > 1 &&
+                 lanes * lane_size >= WIDE;
+  selector->function->uses_wide_registers |= is_wide;
   if (lane_size)
     add_pieces(selector, parts, (struct part){.bank = MIR_VECTOR, .offset = (uint32_t)leaf.offset},
-               lanes * lane_size, 16);
+               lanes * lane_size, is_wide ? WIDE : 16);
   for (unsigned lane = 0; !lane_size && lane < lanes; lane++)
     add_scalar(selector, parts, lane_type(leaf.type), (uint32_t)leaf.offset + lane * lane_bits / 8);
   for (uint32_t i = first; lane_bits % 8 && i < parts->count; i++)
     parts->at[i].size = 0;
 }
 
-const struct shape *shape_of(struct selector *selector, LLVMTypeRef type) {
-  struct shape *shape = table_get(&selector->shapes, type);
-  if (shape)
-    return shape;
+const struct shape *new_shape(struct selector *selector, LLVMTypeRef type) {
   part_array parts = {0};
   if (is_aggregate(type)) {
     if (size_of(selector->module, type) > MOST_PARTS)
@@ -94,8 +94,8 @@ const struct shape *shape_of(struct selector *selector, LLVMTypeRef type) {
   } else if (type != selector->module->nothing && LLVMGetTypeKind(type) != LLVMTokenTypeKind) {
     add_leaf(selector, &parts, (struct leaf){type, 0});
   }
-  shape = NEW(selector->arena, struct shape, 1);
+  struct shape *shape = NEW(selector->arena, struct shape, 1);
   *shape = (struct shape){parts.count, parts.at, (uint8_t)packed_lane_size(type)};
-  table_set(&selector->shapes, type, shape);
+  table_set(&selector->shapes[selector->sees_halves], type, shape);
   return shape;
 }

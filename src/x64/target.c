@@ -35,22 +35,25 @@ const struct mir_target x64_target = {
 
 enum {
   LEVEL_2 = HAS_SSE4 | HAS_POPCNT,
-  LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX,
+  LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX | HAS_AVX2,
 };
 
-static unsigned features_in_list(const char *list) {
+/* A later entry overrides an earlier one, and the CPU. A feature implies those of `below`. */
+static unsigned apply_list(unsigned features, const char *list) {
   static const struct {
     const char *name;
-    unsigned feature;
-  } names[] = {{"+sse4.2", HAS_SSE4},
-               {"+popcnt", HAS_POPCNT},
-               {"+lzcnt", HAS_LZCNT},
-               {"+bmi", HAS_BMI},
-               {"+avx", HAS_AVX}};
-  unsigned features = 0;
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    features |= strstr(list, names[i].name) ? names[i].feature : 0;
-  return features;
+    unsigned feature, below;
+  } rows[] = {{"sse4.2", HAS_SSE4},       {"popcnt", HAS_POPCNT},
+              {"lzcnt", HAS_LZCNT},       {"bmi", HAS_BMI},
+              {"avx", HAS_AVX, HAS_SSE4}, {"avx2", HAS_AVX2, HAS_SSE4 | HAS_AVX}};
+  for (size_t length; *list; list += length + (list[length] == ',')) {
+    length = strcspn(list, ",");
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+      if (length == 1 + strlen(rows[i].name) && !strncmp(list + 1, rows[i].name, length - 1))
+        features =
+            *list == '+' ? features | rows[i].feature | rows[i].below : features & ~rows[i].feature;
+  }
+  return features & HAS_AVX ? features : features & ~HAS_AVX2;
 }
 
 /* A CPU that is not listed gets the baseline, which runs on it as well. */
@@ -83,5 +86,5 @@ static unsigned features_of_cpu(const char *cpu) {
 unsigned x64_features(struct module *module, LLVMValueRef function) {
   const char *cpu = string_attribute(module, function, "target-cpu");
   const char *list = string_attribute(module, function, "target-features");
-  return (cpu ? features_of_cpu(cpu) : 0) | (list ? features_in_list(list) : 0);
+  return apply_list(cpu ? features_of_cpu(cpu) : 0, list ? list : "");
 }

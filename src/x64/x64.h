@@ -106,8 +106,17 @@ enum x64_feature {
   HAS_POPCNT = 1 << 1,
   HAS_LZCNT = 1 << 2,
   HAS_BMI = 1 << 3,
-  HAS_AVX = 1 << 4
+  HAS_AVX = 1 << 4,
+  HAS_AVX2 = 1 << 5,
 };
+
+/* The size of a vector register with AVX2. */
+enum { WIDE = 32 };
+
+/* Whether the opcode has a second encoding for AVX, in which a tied operand may be any register. */
+static inline bool has_vex_form(unsigned opcode) {
+  return opcode >= X_FADD && opcode <= X_PMOVMSKB;
+}
 
 struct jump_table {
   index_array edges; /* for each entry, which of its block's edges it takes */
@@ -136,6 +145,8 @@ struct x64_function {
   uint32_t outgoing_size; /* for arguments on the stack */
   uint32_t popped_size;   /* of its own arguments there, if its convention has it remove them */
   bool has_frame_pointer, has_dynamic_stack, makes_calls;
+  bool uses_vex, uses_wide_registers;
+  uint32_t wide_save_area; /* with those, if it is managed: a frame object for its slow paths */
   uint32_t runtime_symbols[RUNTIME_NAMES]; /* selection finds those that the function needs */
   const char *fault;                       /* why there is no code */
 };

@@ -17,7 +17,7 @@ from tools import Command, Failure, by_llc, by_us, execute, link
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests/native/Inputs/workloads"
 CPUS = ["x86-64", "x86-64-v2", "x86-64-v3"]
-LIBRARIES = ["/usr/share", "/usr/include/csmith"]
+FLAGS = {"csmith": ["-I/usr/include/csmith"], "duktape": ["-include", "/usr/share/duktape/duktape.c"]}
 
 
 def compile_source(source: Path, module: Path, level: str, cpu: str) -> Path:
@@ -26,8 +26,7 @@ def compile_source(source: Path, module: Path, level: str, cpu: str) -> Path:
                  "-Ccodegen-units=1", f"-Ctarget-cpu={cpu}", source, "-o", module])
     else:
         execute(["clang", f"-O{level}", f"-march={cpu}", "-fPIC", "-w", "-c", "-emit-llvm",
-                 *(f"-I{folder}" for folder in LIBRARIES), "-I/usr/share/duktape", source,
-                 "-o", module])
+                 "-ffp-contract=off", *FLAGS.get(source.stem, []), source, "-o", module])
     return module
 
 

@@ -161,11 +161,11 @@ def lane_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         yield f"%r = bitcast {t} %a to {to}", t, to
     if t == t.stored:
         flag = t.of("i1")
-        mask = f"%m = {'fcmp olt' if t.lane in FLOATS else 'icmp slt'} {t} %a, %b\n"
-        yield f"{mask}%r = call {t} @llvm.masked.load(ptr %pc, {flag} %m, {t} %a)", t, t
-        yield (f"{mask}%s = alloca {t}\nstore {t} %c, ptr %s\n%r = load {t}, ptr %s".replace(
+        test = f"%m = {'fcmp olt' if t.lane in FLOATS else 'icmp slt'} {t} %a, %b\n"
+        yield f"{test}%r = call {t} @llvm.masked.load(ptr %pc, {flag} %m, {t} %a)", t, t
+        yield (f"{test}%s = alloca {t}\nstore {t} %c, ptr %s\n%r = load {t}, ptr %s".replace(
             "%r =", f"call void @llvm.masked.store({t} %a, ptr %s, {flag} %m)\n%r =")), t, t
-        yield (f"{mask}%i = zext {flag} %m to {t.of('i64')}\n"
+        yield (f"{test}%i = zext {flag} %m to {t.of('i64')}\n"
                f"%p = getelementptr {t.lane}, ptr %pc, {t.of('i64')} %i\n"
                f"%r = call {t} @llvm.masked.gather({t.of('ptr')} %p, {flag} %m, {t} %a)"), t, t
 

@@ -62,6 +62,7 @@ static const char *const mnemonics[X_BRANCH] = {[X_SIGN_OF_RAX] = "c",
 enum { IMMEDIATE_VALUE = 5 };
 
 static LLVMDisasmContextRef disassembler;
+static bool uses_vex;
 
 /* The number of the register that a word names, in either bank and at any width; else NONE. */
 static unsigned register_named(const char *word) {
@@ -73,7 +74,7 @@ static unsigned register_named(const char *word) {
   for (unsigned i = 0; i < COUNT_OF(low); i++)
     if (strstr(low[i], spaced))
       return i;
-  const char *digits = word + strspn(word, "rxm");
+  const char *digits = word + strspn(word, "rxym");
   return digits > word && isdigit((unsigned char)*digits) ? (unsigned)strtoul(digits, NULL, 10)
                                                           : NONE;
 }
@@ -116,18 +117,22 @@ static const char *mnemonic_of(struct arena *arena, enum x64_opcode opcode) {
 
 static void check(enum x64_opcode opcode, unsigned size, unsigned reg, struct rm rm) {
   struct arena arena = {0};
-  struct assembler assembler = {.arena = &arena, .bytes.arena = &arena};
+  struct assembler assembler = {.arena = &arena, .bytes.arena = &arena, .uses_vex = uses_vex};
+  rm.is_wide = opcode == X_VINSERTF128 || opcode == X_VEXTRACTF128;
   uint32_t form = x64_encodings[opcode].form;
   put_conditional(&assembler, opcode, size, reg, rm, IMMEDIATE_VALUE, IF_LESS);
   char text[200] = "";
   size_t length = LLVMDisasmInstruction(disassembler, assembler.bytes.at, assembler.bytes.count, 0,
                                         text, sizeof text);
   /* The disassembler may take a lock prefix for an instruction of its own. */
-  if (!strcmp(text, "\tlock"))
+  if (!strcmp(text, "\tlock")) {
+    text[5] = '\t';
     length += LLVMDisasmInstruction(disassembler, assembler.bytes.at + length,
-                                    assembler.bytes.count - length, 0, strcat(text, "\t") + 6,
-                                    sizeof text - 6);
+                                    assembler.bytes.count - length, 0, text + 6, sizeof text - 6);
+  }
   const char *mnemonic = mnemonic_of(&arena, opcode);
+  if (uses_vex && *mnemonic != 'v')
+    mnemonic = arena_format(&arena, "v%s", mnemonic);
   bool has_operand =
       form & BARE || (rm.direct == NO_REGISTER ? strstr(text, text_of_address(&arena, rm)) != NULL
                                                : names_register(text, rm.direct));
@@ -186,8 +191,11 @@ static void every_row_reads_back(void **state) {
     unsigned least = form & BYTE_FORM ? 1 : 4, most = form & (SIZED | SCALAR | LANES) ? 8 : 4;
     if (opcode == X_MOVSX32 || opcode == X_LOCK_CMPXCHG16B || opcode == X_RET_I)
       least = most = opcode == X_RET_I ? 2 : 8;
-    for (unsigned size = least; size <= most; size *= 2)
-      check_operands(opcode, size);
+    for (int vex = *x64_encodings[opcode].name == 'V'; vex <= has_vex_form(opcode); vex++) {
+      uses_vex = vex;
+      for (unsigned size = least; size <= most; size *= 2)
+        check_operands(opcode, size);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
-/* Duktape, running a script of mixed work. The argument scales it. */
-#include <duktape/duktape.c>
+/* Duktape, running a script of mixed work. The campaign includes its source before this file. */
+#include <duktape.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static const char script[] =
     "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }"
