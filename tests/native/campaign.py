@@ -93,7 +93,7 @@ def race(pairs: Iterator[tuple[str, list[Command]]], runs: int) -> bool:
 
 def sources(folder: Path, options: argparse.Namespace) -> list[Path]:
     return [source for source in sorted(folder.iterdir())
-            if source.suffix != ".h" and source.stem.startswith(tuple(options.only))]
+            if source.suffix in (".c", ".cpp", ".rs") and source.stem.startswith(tuple(options.only))]
 
 
 def workloads(options: argparse.Namespace) -> Iterator[tuple[str, list[Command]]]:
