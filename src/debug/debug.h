@@ -35,6 +35,9 @@ struct variables {
   ARRAY(struct variable_piece) pieces;
 };
 
+/* Null if it has none, or several. */
+LLVMValueRef value_in_record(struct debug *debug, LLVMDbgRecordRef record);
+
 /* What a debug record says about one part of its value; a size of 0 is all of that. The expression
  * is null if the record cannot be followed. */
 struct derivation *read_record(struct debug *debug, struct variables *variables,

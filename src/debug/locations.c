@@ -15,6 +15,14 @@ static uint64_t operand_at(const struct node *node, uint32_t index) {
   return index < node->fields.count ? strtoull(node->fields.at[index].text, NULL, 10) : 0;
 }
 
+static int depth_change(uint32_t opcode) {
+  if (opcode == DW_OP_consts || opcode == DW_OP_constu)
+    return 1;
+  bool is_unary = opcode == DW_OP_deref || opcode == DW_OP_neg || opcode == DW_OP_not ||
+                  opcode == DW_OP_plus_uconst || opcode == DW_OP_stack_value;
+  return is_unary ? 0 : -1;
+}
+
 static const struct expression *expression_of(struct debug *debug, LLVMMetadataRef metadata) {
   struct expression *expression = table_get(&debug->expressions, metadata);
   if (expression)
@@ -28,9 +36,11 @@ static const struct expression *expression_of(struct debug *debug, LLVMMetadataR
     expression->size = operand_at(&node, count - 1);
     count -= 3;
   }
+  int depth = 1; /* an expression that starts from no value ends with one too many */
   for (uint32_t i = 0; i < count; i++) {
     uint32_t opcode = dwarf_constant(node.fields.at[i].text);
     expression->is_understood &= opcode != NONE;
+    depth += depth_change(opcode);
     expression->is_value = opcode == DW_OP_stack_value;
     expression->ends_in_load = opcode == DW_OP_deref && i + 1 == count;
     if (!expression->is_value && !expression->ends_in_load)
@@ -40,6 +50,7 @@ static const struct expression *expression_of(struct debug *debug, LLVMMetadataR
     else if (opcode == DW_OP_constu || opcode == DW_OP_plus_uconst)
       put_uleb(&expression->operations, operand_at(&node, ++i));
   }
+  expression->is_understood &= depth == 1;
   return expression;
 }
 
@@ -72,6 +83,12 @@ static uint32_t piece_of(struct variables *variables, struct variable_piece want
   own->at[position] = variables->pieces.count;
   PUSH(variables->arena, variables->pieces, wanted);
   return own->at[position];
+}
+
+LLVMValueRef value_in_record(struct debug *debug, LLVMDbgRecordRef record) {
+  return expression_of(debug, LLVMDbgVariableRecordGetExpression(record))->is_understood
+             ? LLVMDbgVariableRecordGetValue(record, 0)
+             : NULL;
 }
 
 /* The C API does not give the address in an assignment record, and its value may be out of date. */

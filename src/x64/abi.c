@@ -61,7 +61,9 @@ static unsigned travelling_lane_size(struct selector *selector, LLVMTypeRef type
     return 0;
   unsigned bits = bits_of(selector->module, lane_type(type));
   if ((!packed_lane_size(type) && (bits < 8 || bits > 64 || !is_power_of_two(bits))) ||
-      (bits == 1 && lanes > 16) || (lanes * bits > 128 && selector->features & HAS_AVX))
+      (bits == 1 && lanes > 16) ||
+      (lanes * bits > 128 && selector->features & HAS_AVX &&
+       (lanes * bits > 8 * WIDE || !is_wide(selector, type))))
     unsupported(selector, "this vector type as an argument or a result");
   return !packed_lane_size(type) && (is_power_of_two(lanes) || lanes * bits <= 128) ? bits / 8 : 0;
 }
@@ -78,8 +80,10 @@ static void add_pieces(struct selector *selector, struct placement *placement, L
   unsigned lane_size = travelling_lane_size(selector, type);
   uint32_t count = lane_size ? (lane_count(type) * lane_size + 15) / 16 : shape->count;
   for (uint32_t i = 0; i < count; i++) {
-    struct part part = lane_size || shape->lane_size ? (struct part){.bank = MIR_VECTOR, .size = 16}
-                                                     : shape->parts[i];
+    struct part part =
+        lane_size || shape->lane_size
+            ? (struct part){.bank = MIR_VECTOR, .size = is_wide(selector, type) ? WIDE : 16}
+            : shape->parts[i];
     if (part.size < 8)
       part.size = part.bank == MIR_GENERAL && part.size > 4 ? 8 : 4;
     PUSH(selector->arena, placement->pieces, {.part = part, .place = ON_STACK, .type = type});
@@ -89,6 +93,7 @@ static void add_pieces(struct selector *selector, struct placement *placement, L
 static uint32_t take_stack(struct placement *placement, uint64_t size, uint64_t alignment) {
   uint32_t offset = (uint32_t)align_up(placement->stack_size, MAX(alignment, 8));
   placement->stack_size = offset + (uint32_t)align_up(size, 8);
+  placement->stack_alignment = MAX(placement->stack_alignment, (uint32_t)alignment);
   return offset;
 }
 
@@ -104,7 +109,8 @@ void place_argument(struct selector *selector, struct placement *placement, LLVM
                               placement->general + 2 > GENERAL_ARGUMENTS);
     for (uint32_t i = first; i < placement->pieces.count; i++) {
       struct piece *piece = &placement->pieces.at[i];
-      if (piece->part.bank == MIR_VECTOR && placement->vector < VECTOR_ARGUMENTS)
+      if (piece->part.bank == MIR_VECTOR && placement->vector < VECTOR_ARGUMENTS &&
+          (piece->part.size < WIDE || !placement->is_variadic))
         piece->place = (uint8_t)(XMM0 + placement->vector++);
       else if (piece->part.bank == MIR_GENERAL && placement->general < GENERAL_ARGUMENTS &&
                !is_pair_in_memory)
@@ -122,10 +128,9 @@ uint32_t place_memory(struct selector *selector, struct placement *placement, LL
   LLVMAttributeRef stated = find_attribute(holder, argument + 1, "align");
   uint64_t alignment = stated ? LLVMGetEnumAttributeValue(stated)
                               : LLVMABIAlignmentOfType(selector->module->layout, type);
-  if ((alignment > 16 && is_call(holder)) || size_of(selector->module, type) > 1 << 24)
-    unsupported(
-        selector,
-        "passing a byval argument that is aligned to more than 16 bytes, or larger than 16 MB");
+  if (alignment > 1 << 12 || size_of(selector->module, type) > 1 << 24)
+    unsupported(selector,
+                "a byval argument that is larger than 16 MB, or aligned to more than 4 KB");
   return take_stack(placement, size_of(selector->module, type), alignment);
 }
 

@@ -21,7 +21,8 @@ struct piece {
 struct placement {
   ARRAY(struct piece) pieces;
   unsigned general, vector, x87;
-  uint32_t stack_size;
+  uint32_t stack_size, stack_alignment;
+  bool is_variadic; /* then no vector travels in 32 bytes of register */
 };
 
 /* Adds the pieces of one more argument, with no values yet. */

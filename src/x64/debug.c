@@ -38,7 +38,7 @@ static void bind(struct selector *selector, struct derivation *derivation, mir_i
 
 static void select_record(struct selector *selector, LLVMDbgRecordRef record) {
   struct x64_function *function = selector->function;
-  LLVMValueRef value = LLVMDbgVariableRecordGetValue(record, 0);
+  LLVMValueRef value = value_in_record(function->debug, record);
   const struct shape *shape =
       value && table_get(&selector->values, value) ? shape_of(selector, LLVMTypeOf(value)) : NULL;
   if (shape && shape->count > 1 && shape->parts[0].size) {

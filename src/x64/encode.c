@@ -107,9 +107,28 @@ static bool is_move(const struct mir_instruction *instruction) {
   return instruction->opcode == MIR_MOVE || instruction->opcode == MIR_COPY;
 }
 
+enum { LONGEST_LOOK = 16 };
+
+/* Whether a general register has just been copied to where this move would take it back from. */
+static bool undoes_move(const struct encoder *encoder, const struct mir_instruction *move) {
+  const struct mir_operand *own = mir_operands(encoder->mir, move);
+  const struct mir_instruction *first = &encoder->mir->instructions.at[encoder->block->first];
+  if (mir_place_of(own[0].location) != MIR_IN_REGISTER || register_of(own) >= XMM0 ||
+      register_of(own) == SCRATCH)
+    return false;
+  for (const struct mir_instruction *at = move;
+       at > first && move - at < LONGEST_LOOK && is_move(at - 1); at--) {
+    const struct mir_operand *other = mir_operands(encoder->mir, at - 1);
+    if (other[0].location == own[0].location || other[0].location == own[1].location)
+      return other[0].location == own[1].location && other[1].location == own[0].location;
+  }
+  return false;
+}
+
 static void encode_move(struct encoder *encoder, const struct mir_instruction *move) {
-  enum { LONGEST_LOOK = 16 };
   const struct mir_operand *operands = mir_operands(encoder->mir, move);
+  if (undoes_move(encoder, move))
+    return;
   struct mir_value type = {.size = move->size, .bank = move->condition};
   if (move->opcode == MIR_COPY)
     type = encoder->mir->values.at[operands[0].value];
@@ -128,9 +147,15 @@ void put_jump_to_edge(struct encoder *encoder, uint32_t edge) {
 }
 
 /* Code that knows only SSE is slow while the upper halves of the registers are in use. */
-static void clear_upper_halves(struct encoder *encoder) {
-  if (encoder->function->uses_wide_registers)
-    put_bare(&encoder->assembler, X_VZEROUPPER);
+static void clear_upper_halves(struct encoder *encoder, const struct mir_instruction *leaving) {
+  if (!encoder->function->uses_wide_registers)
+    return;
+  struct mir_span operands = {mir_operands(encoder->mir, leaving), leaving->operand_count};
+  EACH (operand, operands)
+    if ((operand->flags & (MIR_FIXED | MIR_DEF)) == MIR_FIXED &&
+        encoder->mir->values.at[operand->value].size == WIDE)
+      return;
+  put_bare(&encoder->assembler, X_VZEROUPPER);
 }
 
 static void encode_call(struct encoder *encoder, const struct mir_instruction *instruction) {
@@ -141,7 +166,7 @@ static void encode_call(struct encoder *encoder, const struct mir_instruction *i
     put_epilogue_with_arguments(encoder, (int32_t)instruction->immediate);
   else if (is_tail && encoder->block->has_frame)
     put_epilogue(encoder);
-  clear_upper_halves(encoder);
+  clear_upper_halves(encoder, instruction);
   struct mark start = here(assembler);
   if (call->patch_bytes) {
     put_nops(&assembler->bytes, call->patch_bytes);
@@ -186,7 +211,7 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
   } else if (instruction->opcode == MIR_RETURN) {
     if (encoder->block->has_frame)
       put_epilogue(encoder);
-    clear_upper_halves(encoder);
+    clear_upper_halves(encoder, instruction);
     uint32_t popped = encoder->function->popped_size;
     put_immediate(&encoder->assembler, popped ? X_RET_I : X_RET, 2, in_register(0), popped);
   } else if (mir_is_call(instruction)) {

@@ -4,14 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct byval {
+  LLVMValueRef pointer;
+  uint64_t size;
+  uint32_t offset;
+};
+
 struct calling {
   LLVMValueRef call;
   struct placement arguments, results;
   struct address hidden_result; /* if the result comes back in memory */
-  bool has_hidden_result, has_byval, is_safepoint;
+  ARRAY(struct byval) byvals;
+  bool has_hidden_result, is_safepoint;
   bool must_leave;      /* it is sure to be a tail call */
   uint32_t popped_size; /* by the callee */
-  mir_id stack_pointer; /* to be restored after a callee that does so */
+  mir_id stack_pointer; /* to be restored after the call; or 0 */
   struct mir_call about;
   index_array deopt, pinned, kept;
   mir_id callee; /* 0 for a direct call */
@@ -43,6 +50,7 @@ void emit_library_call(struct selector *selector, const char *name, const mir_id
 static void gather_arguments(struct selector *selector, struct calling *calling) {
   LLVMValueRef call = calling->call;
   struct placement *placement = &calling->arguments;
+  placement->is_variadic = LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call));
   if (!place_result(selector, &calling->results, LLVMTypeOf(call))) {
     struct mir_frame_object room = {.size = (uint32_t)size_of(selector->module, LLVMTypeOf(call)),
                                     .alignment = 16};
@@ -59,11 +67,9 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
     LLVMValueRef argument = LLVMGetOperand(call, i);
     enum passing passing = passing_of(selector, call, i, LLVMTypeOf(argument));
     if (passing == IN_MEMORY) {
-      struct address room = {
-          .at = {MIR_OUTGOING, .offset = (int32_t)place_memory(selector, placement, call, i)}};
-      emit_memory_copy(selector, room, address_of(selector, argument),
-                       size_of(selector->module, byval_type(call, i)));
-      calling->has_byval = true;
+      PUSH(selector->arena, calling->byvals,
+           {argument, size_of(selector->module, byval_type(call, i)),
+            place_memory(selector, placement, call, i)});
       continue;
     }
     uint32_t first = placement->pieces.count;
@@ -77,7 +83,10 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
     if (selector->mir->values.at[object].kind == MIR_REFERENCE)
       PUSH(selector->arena, calling->pinned, object);
   }
-  if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
+  /* A variadic musttail call passes on whatever unnamed arguments its function got. */
+  for (uint32_t i = 0; calling->must_leave && i < selector->variadic.unnamed_count; i++)
+    PUSH(selector->arena, placement->pieces, selector->variadic.unnamed[i]);
+  if (placement->is_variadic && !calling->must_leave)
     PUSH(selector->arena, placement->pieces,
          {.value = number(selector, placement->vector), .place = RAX});
   calling->popped_size = popped_size(selector, LLVMGetInstructionCallConv(call), placement);
@@ -164,8 +173,7 @@ static bool must_leave_function(struct selector *selector, LLVMValueRef call) {
 
 static bool can_leave_function(struct selector *selector, const struct calling *calling) {
   LLVMValueRef call = calling->call, function = selector->function->code.function, returned;
-  if (calling->must_leave && LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
-    unsupported(selector, "a musttail call that forwards variadic arguments");
+
   if (calling->must_leave)
     return true;
   if (calling->arguments.stack_size || selector->function->popped_size ||
@@ -293,6 +301,45 @@ static void finish_invoke(struct selector *selector, struct calling *calling, un
   enter_landing_pad(selector, landing_pad, exception);
 }
 
+/* The frame is then found from rbp: a callee that pops may move its own by a tail call. */
+static void prepare_stack(struct selector *selector, struct calling *calling) {
+  int64_t alignment = calling->arguments.stack_alignment;
+  if (!calling->popped_size && alignment <= 16)
+    return;
+  calling->stack_pointer = read_register(selector, RSP);
+  selector->function->has_dynamic_stack = true;
+  if (alignment > 16)
+    emit_effect(selector, X_RESTORE_STACK, 8, 0,
+                from_value(emit_unary(selector, X_AND_I, 8, calling->stack_pointer, -alignment)),
+                0);
+}
+
+static void store_arguments(struct selector *selector, const struct calling *calling,
+                            enum mir_anchor anchor) {
+  struct address start = {.at.anchor = (uint8_t)anchor};
+  EACH (byval, calling->byvals)
+    emit_memory_copy(selector, displaced(start, byval->offset),
+                     address_of(selector, byval->pointer), byval->size);
+  EACH (piece, calling->arguments.pieces)
+    if (piece->place == ON_STACK)
+      emit_store(selector, piece->part, start, piece->value);
+  if (anchor == MIR_OUTGOING)
+    selector->function->outgoing_size =
+        MAX(selector->function->outgoing_size, calling->arguments.stack_size);
+}
+
+/* Arguments that might overwrite what is still needed are moved up only once all are ready. */
+static void leave_function(struct selector *selector, struct calling *calling) {
+  bool in_place = !calling->byvals.count && calling->popped_size == selector->function->popped_size;
+  store_arguments(selector, calling, in_place ? MIR_INCOMING : MIR_OUTGOING);
+  emit_the_call(selector, calling, MIR_TAIL_CALL, NULL);
+  if (!in_place) {
+    last_instruction(selector)->immediate = calling->arguments.stack_size;
+    last_instruction(selector)->flags |= MIR_NEEDS_FRAME;
+  }
+  close_block(selector);
+}
+
 bool select_call(struct selector *selector, LLVMValueRef call) {
   struct calling calling = {
       .call = call, .is_safepoint = selector->is_managed && is_safepoint(selector->module, call)};
@@ -309,30 +356,12 @@ bool select_call(struct selector *selector, LLVMValueRef call) {
   gather_arguments(selector, &calling);
   if (calling.is_safepoint)
     describe_safepoint(selector, &calling);
-  bool leaves = can_leave_function(selector, &calling);
-  /* Arguments that might overwrite what is still needed are moved up only once all are ready. */
-  bool in_place =
-      leaves && !calling.has_byval && calling.popped_size == selector->function->popped_size;
-  EACH (piece, calling.arguments.pieces)
-    if (piece->place == ON_STACK)
-      emit_store(selector, piece->part,
-                 (struct address){.at.anchor = in_place ? MIR_INCOMING : MIR_OUTGOING},
-                 piece->value);
-  if (!in_place)
-    selector->function->outgoing_size =
-        MAX(selector->function->outgoing_size, calling.arguments.stack_size);
-  if (leaves) {
-    emit_the_call(selector, &calling, MIR_TAIL_CALL, NULL);
-    last_instruction(selector)->immediate = in_place ? 0 : calling.arguments.stack_size;
-    last_instruction(selector)->flags |= in_place ? 0 : MIR_NEEDS_FRAME;
-    close_block(selector);
+  if (can_leave_function(selector, &calling)) {
+    leave_function(selector, &calling);
     return true;
   }
-  /* Tail calls move such a callee's frame, so this one cannot be found from there. */
-  if (calling.popped_size) {
-    calling.stack_pointer = read_register(selector, RSP);
-    selector->function->has_dynamic_stack = true;
-  }
+  prepare_stack(selector, &calling);
+  store_arguments(selector, &calling, MIR_OUTGOING);
   unsigned opcode = calling.is_safepoint ? MIR_STATEPOINT : MIR_CALL;
   if (LLVMIsAInvokeInst(call)) {
     finish_invoke(selector, &calling, opcode);

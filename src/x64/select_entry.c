@@ -18,6 +18,7 @@ static void save_variadic_registers(struct selector *selector, struct placement 
     PUSH(selector->arena, placement->pieces,
          {.part = {.bank = MIR_VECTOR, .size = 16, .offset = 8 * GENERAL_ARGUMENTS + 16 * i},
           .place = (uint8_t)(XMM0 + i)});
+  PUSH(selector->arena, placement->pieces, {.part.size = 8, .place = RAX});
 }
 
 static void place_parameters(struct selector *selector, struct placement *placement,
@@ -37,7 +38,7 @@ void select_entry(struct selector *selector) {
   LLVMValueRef function = selector->function->code.function;
   LLVMTypeRef signature = LLVMGlobalGetValueType(function);
   check_convention(selector, LLVMGetFunctionCallConv(function), true);
-  struct placement placement = {0};
+  struct placement placement = {.is_variadic = LLVMIsFunctionVarArg(signature)};
   bool has_hidden_result =
       !place_result(selector, &(struct placement){0}, LLVMGetReturnType(signature));
   if (has_hidden_result)
@@ -47,8 +48,11 @@ void select_entry(struct selector *selector) {
   selector->function->popped_size =
       popped_size(selector, LLVMGetFunctionCallConv(function), &placement);
   uint32_t named = placement.pieces.count;
-  if (LLVMIsFunctionVarArg(signature))
+  if (placement.is_variadic) {
     save_variadic_registers(selector, &placement);
+    selector->variadic.unnamed = placement.pieces.at + named;
+    selector->variadic.unnamed_count = placement.pieces.count - named;
+  }
 
   emit(selector, MIR_ENTRY, 0);
   EACH (piece, placement.pieces)
@@ -56,7 +60,7 @@ void select_entry(struct selector *selector) {
       add_fixed(selector, piece->value = new_part(selector, piece->part), MIR_DEF, piece->place);
   for (uint32_t i = 0; i < placement.pieces.count; i++) {
     struct piece *piece = &placement.pieces.at[i];
-    if (i >= named)
+    if (i >= named && piece->place != RAX)
       emit_store(selector, piece->part,
                  (struct address){.at = {MIR_FRAME_OBJECT, .target = selector->variadic.registers}},
                  piece->value);

@@ -86,6 +86,8 @@ struct selector {
   struct {
     uint32_t registers; /* a frame object */
     uint32_t general_used, vector_used, stack_used;
+    struct piece *unnamed; /* the registers that may hold them, and last their count in rax */
+    uint32_t unnamed_count;
   } variadic;
 };
 

@@ -9,7 +9,7 @@ SCALARS = ["_Bool", "signed char", "unsigned char", "short", "unsigned short", "
            "__int128", "_BitInt(37)", "_Float16", "float", "float", "double", "double",
            "long double", "__float128", "_Complex float", "_Complex double", "_Complex long double"]
 VECTORS = {"v2f": ("float", 2), "v4f": ("float", 4), "v2d": ("double", 2), "v8s": ("short", 8),
-           "v4c": ("char", 4)}
+           "v4c": ("char", 4), "v8i": ("int", 8)}
 PROMOTED = {"_Bool", "signed char", "unsigned char", "short", "unsigned short", "_Float16", "float"}
 
 # Each type has the paths from a value of it to its scalars.
