@@ -201,6 +201,11 @@ static void emit_detour(struct rewriting *state, uint32_t edge) {
   PUSH(function->arena, function->blocks, block);
 }
 
+static bool needs_detour(const struct rewriting *state, uint32_t edge) {
+  return state->on_edge[edge] != NONE &&
+         state->entered_by[state->function->edges.at[edge].target] != edge;
+}
+
 static void classify_edges(struct rewriting *state) {
   const struct adjacency *predecessors = &state->allocation->graph.predecessors;
   for (uint32_t number = 0; number < state->old.blocks.count; number++) {
@@ -217,28 +222,34 @@ static void classify_edges(struct rewriting *state) {
   }
 }
 
+/* A detour follows its source unless that would cost a likelier edge a jump. One that leads to the
+ * next block comes last, and falls into it. */
+static void place_detours(struct rewriting *state, uint32_t number, index_array *postponed) {
+  struct mir_function *function = state->function;
+  const struct mir_block *block = &state->old.blocks.at[number];
+  uint32_t end = block->first_edge + block->edge_count, onward = NONE;
+  for (uint32_t e = block->first_edge; e < end; e++)
+    onward = function->edges.at[e].target == number + 1 ? e : onward;
+  for (uint32_t e = block->first_edge; e < end; e++) {
+    if (e == onward || !needs_detour(state, e))
+      continue;
+    if (onward == NONE ? block->edge_count == 2
+                       : function->edges.at[e].weight > function->edges.at[onward].weight)
+      emit_detour(state, e);
+    else
+      PUSH(function->arena, *postponed, e);
+  }
+  if (onward != NONE && needs_detour(state, onward))
+    emit_detour(state, onward);
+}
+
 static void emit_blocks(struct rewriting *state) {
   struct mir_function *function = state->function;
   index_array postponed = {0};
   for (uint32_t number = 0; number < state->old.blocks.count; number++) {
-    const struct mir_block *block = &state->old.blocks.at[number];
     emit_block(state, number);
-    if (state->old.instructions.at[block->end - 1].opcode == MIR_JUMP)
-      continue;
-    /* One detour can follow its source without costing the likelier edge a jump. */
-    bool falls_on = false;
-    for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++)
-      falls_on |=
-          function->edges.at[e].target == number + 1 && function->edges.at[e].weight >= 0.5F;
-    for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++) {
-      uint32_t target = function->edges.at[e].target;
-      if (state->on_edge[e] == NONE || state->entered_by[target] == e)
-        continue;
-      if (target == number + 1 ? falls_on : !falls_on && function->edges.at[e].weight >= 0.5F)
-        emit_detour(state, e);
-      else
-        PUSH(function->arena, postponed, e);
-    }
+    if (state->old.instructions.at[state->old.blocks.at[number].end - 1].opcode != MIR_JUMP)
+      place_detours(state, number, &postponed);
   }
   EACH (edge, postponed)
     emit_detour(state, *edge);

@@ -142,6 +142,16 @@ static mir_id emit_tied(struct selector *selector, enum x64_opcode opcode, unsig
   return result;
 }
 
+/* How many low bits of a value may be set. */
+static unsigned width_of(const struct selector *selector, mir_id id) {
+  return about(selector, id)->bits ? about(selector, id)->bits : 64;
+}
+
+static void narrow_to(struct selector *selector, mir_id id, unsigned bits) {
+  if (bits < width_of(selector, id))
+    about(selector, id)->bits = (uint8_t)MAX(bits, 1);
+}
+
 /* The left operand is moved into the result's register first, so the right must not be there. */
 mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id left,
                    struct source right) {
@@ -156,6 +166,11 @@ mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned s
   for (uint32_t i = 2; i < instruction->operand_count; i++)
     if (operands[i].value == left)
       operands[i].flags &= (uint8_t)~MIR_LATE;
+  unsigned first = width_of(selector, left), second = width_of(selector, right.value);
+  if (opcode == X_AND || opcode == X_OR || opcode == X_XOR)
+    narrow_to(selector, result, opcode == X_AND ? MIN(first, second) : MAX(first, second));
+  else if (opcode == X_ADD)
+    narrow_to(selector, result, MAX(first, second) + 1);
   /* After a swap the left operand is the source, which may have to be a register. */
   if (commutes && form & WHOLE)
     operands[1].flags &= (uint8_t)~MIR_ANY;
@@ -167,8 +182,16 @@ mir_id emit_unary(struct selector *selector, enum x64_opcode opcode, unsigned si
   mir_id result = emit_tied(selector, opcode, size, value, IN_RM);
   last_instruction(selector)->immediate = immediate;
 
-  if (opcode == X_AND_I && immediate > 0)
-    about(selector, result)->bits = (uint8_t)(64 - __builtin_clzll((uint64_t)immediate));
+  unsigned before = MIN(width_of(selector, value), size * 8);
+  unsigned own = immediate < 0 ? 64 : 64 - (unsigned)__builtin_clzll((uint64_t)immediate | 1);
+  if (opcode == X_AND_I)
+    narrow_to(selector, result, MIN(before, own));
+  else if (opcode == X_OR_I || opcode == X_XOR_I || opcode == X_ADD_I)
+    narrow_to(selector, result, MAX(before, own) + (opcode == X_ADD_I));
+  else if (opcode == X_SHR_I)
+    narrow_to(selector, result, before - MIN(before, (unsigned)immediate));
+  else if (opcode == X_SHL_I)
+    narrow_to(selector, result, before + (unsigned)immediate);
   return result;
 }
 

@@ -117,8 +117,26 @@ static bool select_among_floats(struct selector *selector, LLVMValueRef select, 
   return true;
 }
 
+/* Two constant floats are chosen between as integers, for which there is a conditional move. */
+static bool select_between_literals(struct selector *selector, LLVMValueRef select, mir_id *parts) {
+  int64_t bits[2] = {0};
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMValueRef choice = LLVMIsAConstantFP(LLVMGetOperand(select, 1 + i));
+    if (!choice || is_vector(LLVMTypeOf(select)) || !is_sse_float(LLVMTypeOf(select)) ||
+        !store_bits(selector->module, choice, (uint8_t *)&bits[i]))
+      return false;
+  }
+  unsigned condition = emit_condition(selector, LLVMGetOperand(select, 0), false);
+  mir_id if_true = number(selector, bits[0]);
+  parts[0] =
+      emit_to_bank(selector, emit_choice(selector, condition, if_true, number(selector, bits[1])),
+                   MIR_VECTOR, 8);
+  return true;
+}
+
 void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts) {
-  if (select_among_floats(selector, select, parts))
+  if (select_among_floats(selector, select, parts) ||
+      select_between_literals(selector, select, parts))
     return;
   if (is_vector(LLVMTypeOf(LLVMGetOperand(select, 0)))) {
     select_packed(selector, select, parts);

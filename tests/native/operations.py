@@ -81,6 +81,11 @@ def integer_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         second = rng.choice(["%b", "%b", zero, t.constant(rng.choice(numbers))])
         yield f"%r = icmp {predicate} {t} %a, {second}", t, flag
         yield f"%f = icmp {predicate} {t} %a, {second}\n%r = select {flag} %f, {t} %c, {t} %a", t, t
+    for first in "lshr and or xor add shl".split() if t.bits > 8 else []:  # known bits
+        wide = t.of(f"i{2 * t.bits}")
+        yield (f"%n = lshr {t} %a, {t.constant(rng.randrange(3))}\n%m = {first} {t} %n, "
+               f"{t.constant(rng.randrange(8))}\n%x = {rng.choice(['and', 'or', 'add'])} {t} %m, %n\n"
+               f"%r = {rng.choice(['sext', 'zext'])} {t} %x to {wide}"), t, wide
     for name in "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat".split():
         yield f"%r = call {t} @llvm.{name}({t} %a, {t} %b)", t, t
     for name in ["sshl.sat", "ushl.sat"] if t.bits > 1 else []:
@@ -114,6 +119,8 @@ def real_cases(t: Type, rng: random.Random) -> Iterator[Case]:
     for op in "fadd fsub fmul fdiv frem".split():
         yield f"%r = {op} {t} %a, %b", t, t
     yield f"%r = fneg {t} %a", t, t
+    if not t.lanes and t.bits <= 64:
+        yield f"%f = trunc i32 %turn to i1\n%r = select i1 %f, {t} 0.5, {t} -0.0", t, t
     for predicate in "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split():
         yield f"%r = fcmp {predicate} {t} %a, %b", t, flag
         yield f"%f = fcmp {predicate} {t} %a, %b\n%r = select {flag} %f, {t} %a, {t} %b", t, t
