@@ -4,6 +4,8 @@
 
 #include "src/passes/passes.h"
 
+#include <assert.h>
+
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
@@ -49,6 +51,7 @@ static void describe_global(struct module *module, LLVMValueRef variable) {
                                          LLVMConstInt(module->i32, flags, false)),
                                   false));
   }
+  assert(rows.count);
   LLVMValueRef table = add_private(
       module, LLVMConstArray2(LLVMTypeOf(rows.at[0]), rows.at, rows.count), SP_GLOBALS_SECTION, 8);
   LLVMSetComdat(table, LLVMGetComdat(variable));
