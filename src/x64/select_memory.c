@@ -264,6 +264,8 @@ mir_id select_alloca(struct selector *selector, LLVMValueRef alloca) {
     start = emit_address(selector,
                          (struct address){.at = {.anchor = MIR_FRAME_OBJECT, .target = object}});
   } else {
+    if (string_attribute(selector->module, selector->function->code.function, "probe-stack"))
+      unsupported(selector, "a dynamic alloca under probe-stack");
     mir_id bytes = emit_scaled(selector, 8, extended(selector, LLVMGetOperand(alloca, 0), 8, false),
                                (int64_t)size);
     if (slack)
