@@ -104,8 +104,10 @@ static bool select_among_floats(struct selector *selector, LLVMValueRef select, 
   unsigned size = bits_of(selector->module, lane_type(type)) / 8;
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
+  work_on(selector, shape_of(selector, type)->parts[0]);
   for (uint32_t i = 0; extreme && i < shape_of(selector, type)->count; i++)
     parts[i] = emit_binary(selector, extreme, size, if_true[i], from_value(if_false[i]));
+  selector->vector_size = 16;
   if (extreme)
     return true;
   mir_id left = value_of(selector, LLVMGetOperand(comparison, 0));
@@ -115,8 +117,26 @@ static bool select_among_floats(struct selector *selector, LLVMValueRef select, 
   return true;
 }
 
+/* Two constant floats are chosen between as integers, for which there is a conditional move. */
+static bool select_between_literals(struct selector *selector, LLVMValueRef select, mir_id *parts) {
+  int64_t bits[2] = {0};
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMValueRef choice = LLVMIsAConstantFP(LLVMGetOperand(select, 1 + i));
+    if (!choice || is_vector(LLVMTypeOf(select)) || !is_sse_float(LLVMTypeOf(select)) ||
+        !store_bits(selector->module, choice, (uint8_t *)&bits[i]))
+      return false;
+  }
+  unsigned condition = emit_condition(selector, LLVMGetOperand(select, 0), false);
+  mir_id if_true = number(selector, bits[0]);
+  parts[0] =
+      emit_to_bank(selector, emit_choice(selector, condition, if_true, number(selector, bits[1])),
+                   MIR_VECTOR, 8);
+  return true;
+}
+
 void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts) {
-  if (select_among_floats(selector, select, parts))
+  if (select_among_floats(selector, select, parts) ||
+      select_between_literals(selector, select, parts))
     return;
   if (is_vector(LLVMTypeOf(LLVMGetOperand(select, 0)))) {
     select_packed(selector, select, parts);
@@ -125,6 +145,10 @@ void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
   unsigned condition = emit_condition(selector, LLVMGetOperand(select, 0), false);
-  for (uint32_t i = 0; i < shape_of(selector, LLVMTypeOf(select))->count; i++)
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
+  for (uint32_t i = 0; i < shape->count; i++) {
+    work_on(selector, shape->parts[i]);
     parts[i] = emit_choice(selector, condition, if_true[i], if_false[i]);
+  }
+  selector->vector_size = 16;
 }
