@@ -21,7 +21,7 @@ define %pair @swap(%pair %given) noinline gc "stillpoint" {
   ret %pair %swapped
 }
 
-define %closure @close() noinline gc "stillpoint" {
+define %closure @make_closure() noinline gc "stillpoint" {
   %environment = call ptr addrspace(1) @box(i64 7)
   %closure = insertvalue %closure { ptr addrspace(1) null, ptr @show }, ptr addrspace(1) %environment, 0
   ret %closure %closure
@@ -34,7 +34,7 @@ define i32 @main() gc "stillpoint" {
   %half = insertvalue %pair zeroinitializer, ptr addrspace(1) %one, 1, 0
   %pair = insertvalue %pair %half, ptr addrspace(1) %thirty, 1, 1
   %swapped = call %pair @swap(%pair %pair)
-  %closure = call %closure @close()
+  %closure = call %closure @make_closure()
   call void @move()
   %first = extractvalue %pair %swapped, 1, 0
   call void @show(ptr addrspace(1) %first)
