@@ -8,6 +8,8 @@
 
 static SP_VECTOR(struct sp_llvm_record) records; /* in address order */
 
+static const uint8_t place_registers[] = {0, SP_STACK_POINTER, SP_FRAME_POINTER, SP_BASE_POINTER};
+
 static _Noreturn void damaged(const void *where) {
   sp_fatal("the stack map of LLVM's at %s is damaged, or is not of version 3",
            sp_describe_code((uintptr_t)where));
@@ -17,6 +19,18 @@ static int compare_records(const void *left, const void *right) {
   const struct sp_llvm_record *a = left, *b = right;
   uint64_t first = a->function + a->offset, second = b->function + b->offset;
   return (first > second) - (first < second);
+}
+
+static void note_compressed(void *found, struct sp_fact fact) {
+  *(bool *)found |= fact.kind == SP_FACT_COMPRESSED;
+}
+
+bool sp_llvm_has_compressed(struct sp_section section) {
+  struct sp_llvm_reader reader = {.next = section.start, .end = section.start + section.size};
+  bool found = false;
+  while (!found && sp_llvm_next(&reader))
+    sp_llvm_facts(&reader.record, place_registers, note_compressed, &found);
+  return found;
 }
 
 void sp_llvm_index(const struct sp_units *units) {
@@ -38,7 +52,7 @@ static void add_fact(void *facts, struct sp_fact fact) {
 }
 
 uintptr_t sp_llvm_find(uintptr_t pc, sp_facts *facts) {
-  static const uint8_t place_registers[] = {0, SP_STACK_POINTER, SP_FRAME_POINTER, SP_BASE_POINTER};
+
   if (!records.count)
     return 0;
   const struct sp_llvm_record *record =

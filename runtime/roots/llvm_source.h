@@ -5,6 +5,8 @@
 
 #include "runtime/roots/sites.h"
 
+bool sp_llvm_has_compressed(struct sp_section section);
+
 /* Replaces the index of records with one for these units. */
 void sp_llvm_index(const struct sp_units *units);
 

@@ -1,5 +1,6 @@
 #include "runtime/roots/units.h"
 
+#include "runtime/roots/llvm_source.h"
 #include "runtime/support/fatal.h"
 
 #include <errno.h>
@@ -96,7 +97,7 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
   struct sp_section maps = sp_find_section(file, ".llvm_stackmaps");
   if (maps.size) {
     SP_PUSH(units.llvm_maps, maps);
-    units.in_any |= SP_UNIT_INTERIOR;
+    units.in_any |= SP_UNIT_INTERIOR | (sp_llvm_has_compressed(maps) ? SP_UNIT_COMPRESSED : 0);
     units.in_all = 0;
   }
   return 0;
