@@ -11,6 +11,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from generate import add_program_options, generate, positive, recipe_of
@@ -54,9 +55,10 @@ class Trial:
         return result
 
 
-def build(trial: Trial, options: argparse.Namespace, level: str, libraries: list[str]) -> None:
+def build(trial: Trial, options: argparse.Namespace, level: str, flags: list[str],
+          libraries: list[str]) -> None:
     """With a rewriter of its own, the level is that of llc alone."""
-    module, flags = "program.ll", shlex.split(options.flags)
+    module = "program.ll"
     if options.rewriter:
         trial.execute(*REWRITERS[options.rewriter], module, "-o", "explicit.bc")
         module = "explicit.bc"
@@ -82,12 +84,12 @@ def try_seed(options: argparse.Namespace, scratch: Path, seed: int) -> Outcome:
         expected = trial.execute("./reference")
         outcome.allocations = int(expected.stderr.split()[0])
         (folder / "expected.txt").write_text(expected.stdout)
-        for level in options.levels:
+        for level, flags in product(options.levels, options.flags or [""]):
             trial.commands.clear()
             if options.self_check:
                 trial.execute(*clang, f"-O{level}", "-o", "program")
             else:
-                build(trial, options, level, libraries)
+                build(trial, options, level, shlex.split(flags), libraries)
             run = trial.execute("env", "SP_STRESS=1", *EMULATOR * options.aarch64, "./program")
             if run.stdout != expected.stdout:
                 raise Failure("the output differs from expected.txt")
@@ -114,7 +116,8 @@ def parse_options() -> argparse.Namespace:
     add_program_options(parser)
     parser.add_argument("--count", type=positive, default=100, help="seeds, from --seed upwards")
     parser.add_argument("-O", dest="levels", type=level_list, default="0,2", help="default 0,2")
-    parser.add_argument("--flags", default="", help="more options for stillpoint build")
+    parser.add_argument("--flags", action="append",
+                        help="more options for stillpoint build; each --flags is a build of its own")
     parser.add_argument("--rewriter", choices=REWRITERS, help="make statepoints explicit first")
     parser.add_argument("--llc", action="store_true", help="give the rewriter's output to llc")
     parser.add_argument("--jobs", type=positive, default=2)
