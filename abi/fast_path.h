@@ -86,7 +86,8 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
  * addresses outside the heap.
  *
  *   void sp_remember_range(void *start, size_t size)   after a copy into these bytes
- *   void sp_remember_object(void *inside)              after foreign code had the object's bytes */
+ *   void sp_remember_object(void *inside)              before and after foreign code has its bytes
+ */
 #define SP_REMEMBER_RANGE "sp_remember_range"
 #define SP_REMEMBER_OBJECT "sp_remember_object"
 

@@ -111,15 +111,19 @@ static struct sp_value_range compress_range(struct sp_value_range full) {
   return (struct sp_value_range){sp_compress(full.low), full.size >> sp_encoding.shift};
 }
 
+/* Foreign code writes to these without barriers, before a collection and after it. */
+static void remember_lent(void) {
+  for (size_t i = 0; i < roots.lent.count; i++)
+    sp_remember_object((void *)roots.lent.items[i]);
+}
+
 static void gather_roots(bool old_too) {
   struct sp_value_range wanted = values_from(old_too ? sp_old.start : sp_nursery.start);
   sp_roots_begin(&roots, wanted, compress_range(wanted));
   roots.young_only = !old_too;
   sp_roots_add_world(&roots);
   sp_handles_add_roots(&roots, old_too);
-  /* Foreign code writes to these without barriers. */
-  for (size_t i = 0; i < roots.lent.count; i++)
-    sp_remember_object((void *)roots.lent.items[i]);
+  remember_lent();
 }
 
 static unsigned trace_mode(bool whole) {
@@ -174,6 +178,7 @@ static struct sp_outcome collect(struct sp_plan plan) {
   if (plan.whole)
     sp_old_end_marking(plan.quarantine ? plan.quarantine + 2 * sp_old.live : 0);
   settle_roots();
+  remember_lent();
   sp_stats_end_phase(SP_PHASE_SWEEP);
   return (struct sp_outcome){
       .allocated = allocated,

@@ -64,7 +64,21 @@ void sp_remember_range(void *start, size_t size) {
     remember_fields(sp_find_object(first), first, first + size);
 }
 
+SP_INLINE void note_if_young(uintptr_t slot, size_t width, void *found) {
+  *(bool *)found |= sp_leads_to_young(sp_load(slot, width));
+}
+
+SP_INLINE void remember_regardless(uintptr_t slot, size_t width, void *unused) {
+  (void)unused;
+  sp_remember_slot(slot, width);
+}
+
+/* A borrower may yet move a young reference to any field, and then leave by longjmp. */
 void sp_remember_object(void *inside) {
-  if (sp_is_old((uintptr_t)inside))
-    remember_fields(sp_find_object((uintptr_t)inside), 0, UINTPTR_MAX);
+  uintptr_t object = sp_is_old((uintptr_t)inside) ? sp_find_object((uintptr_t)inside) : 0;
+  bool found = false;
+  if (object)
+    sp_each_slot(object, 0, UINTPTR_MAX, note_if_young, &found);
+  if (found)
+    sp_each_slot(object, 0, UINTPTR_MAX, remember_regardless, NULL);
 }

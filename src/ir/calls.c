@@ -201,6 +201,10 @@ LLVMAttributeRef find_attribute(LLVMValueRef holder, LLVMAttributeIndex index, c
         return own;
     }
     function = LLVMIsAFunction(LLVMGetCalledValue(holder));
+    /* Under another signature, the callee's parameters are not the call's. */
+    if (function && index != (LLVMAttributeIndex)ON_FUNCTION &&
+        LLVMGlobalGetValueType(function) != LLVMGetCalledFunctionType(holder))
+      return NULL;
   }
   return function && LLVMGetAttributeCountAtIndex(function, index)
              ? LLVMGetEnumAttributeAtIndex(function, index, attribute_kind(name))

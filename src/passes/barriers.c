@@ -64,7 +64,7 @@ static void follow_copy(struct module *module, LLVMValueRef copy, LLVMValueRef f
 }
 
 /* Foreign code that was given an object's bytes may have moved its references about, as qsort does.
- */
+ * The barrier before it is for a call that never returns here. */
 static void follow_foreign_call(struct module *module, LLVMValueRef call) {
   unsigned declared = LLVMCountParamTypes(LLVMGetCalledFunctionType(call));
   for (unsigned i = 0; i < declared; i++) {
@@ -73,6 +73,8 @@ static void follow_foreign_call(struct module *module, LLVMValueRef call) {
       continue;
     if (is_guaranteed_tail_call(call))
       refuse(module, call, "a musttail call cannot keep in place the object whose bytes it passes");
+    build_before(module, call);
+    build_leaf_call(module, SP_REMEMBER_OBJECT, module->nothing, VALUES(object));
     build_after(module, call);
     build_leaf_call(module, SP_REMEMBER_OBJECT, module->nothing, VALUES(object));
   }

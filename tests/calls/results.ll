@@ -6,6 +6,7 @@
 ; CHECK-NEXT: 7
 ; CHECK-NEXT: 8
 ; CHECK-NEXT: 9
+; CHECK-NEXT: 10
 
 declare ptr addrspace(1) @box(i64)
 declare void @move()
@@ -32,6 +33,14 @@ define fastcc [3 x double] @fast() noinline gc "stillpoint" {
   ret [3 x double] [double 1.0, double 2.0, double 8.0]
 }
 
+define [5 x i64] @with_copy(i32 %unused, ptr byval(i64) %copy) noinline gc "stillpoint" {
+  call void @move()
+  %number = load i64, ptr %copy
+  %words = insertvalue [5 x i64] zeroinitializer, i64 %number, 4
+  ret [5 x i64] %words
+}
+
+@ten = global i64 10
 @callees = global [4 x ptr] [ptr @in_memory, ptr @extended, ptr @plain, ptr @fast]
 
 define ptr @callee(i64 %index) gc "stillpoint" {
@@ -61,5 +70,8 @@ define i32 @main() gc "stillpoint" {
   %eight = fptosi double %third to i64
   call void @show_number(i64 %eight)
   call void @show(ptr addrspace(1) %nine)
+  %copied = call [5 x i64] @with_copy(i32 0, ptr byval(i64) @ten)
+  %ten = extractvalue [5 x i64] %copied, 4
+  call void @show_number(i64 %ten)
   ret i32 0
 }
