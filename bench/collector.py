@@ -94,8 +94,9 @@ def build_sides(work: Path) -> list[Side]:
     execute(["javac", "-d", work / "java", peers / "Programs.java"])
     execute(["env", f"GOCACHE={work}/go-cache", "go", "build", "-o", work / "go",
              peers / "programs.go"])
-    execute(["clang-22", "-O2", "-DFOR_OCAML", "-I", execute(["ocamlopt", "-where"]).decode().strip(),
-             "-c", peers / "pauses.c", "-o", work / "pauses.o"])
+    headers = execute(["ocamlopt", "-where"]).decode().strip()
+    execute(["clang-22", "-O2", "-DFOR_OCAML", "-I", headers, "-c", peers / "pauses.c", "-o",
+             work / "pauses.o"])
     execute(["ocamlopt", "-O3", "-unsafe", "-inline", "200", work / "pauses.o",
              shutil.copy(peers / "programs.ml", work), "-o", work / "ocaml"])
     return [
@@ -103,7 +104,8 @@ def build_sides(work: Path) -> list[Side]:
         Side("Boehm", lambda source: [build_on_boehm(work, source)]),
         *(hotspot(work, collector) for collector in ("Serial", "Parallel", "G1")),
         Side("OCaml", lambda source: [work / "ocaml", source.stem]),
-        Side("Go", lambda source: ["env", "GODEBUG=gctrace=1", work / "go", source.stem], go_pauses),
+        Side("Go", lambda source: ["env", "GODEBUG=gctrace=1", work / "go", source.stem],
+             go_pauses),
     ]
 
 
@@ -189,7 +191,8 @@ def bench_walk(options: argparse.Namespace) -> None:
     for source, part in zip(("timer.c", "entry.S"), parts):
         execute(["clang-22", "-O2", "-I", ROOT, "-c", walk / source, "-o", part])
     execute(["stillpoint", "build", "-O2", walk / "stack.c", *parts, "-lunwind", "-o", program])
-    table = Table("Walking a stack", "Nanoseconds a frame, best of 20. Ours also gathers the roots.",
+    table = Table("Walking a stack",
+                  "Nanoseconds a frame, best of 20. Ours also gathers the roots.",
                   "Frames", "Ours", "libunwind", "libunwind / ours")
     for frames in ("1000", "50000"):
         ours, theirs = map(float, execute([program, frames]).split())

@@ -15,6 +15,8 @@ function(add_graph_test mode flags)
   add_runtime_test(${name} graph_test.c ${flags})
   add_test(NAME ${name}_stress COMMAND ${name})
   set_tests_properties(${name}_stress PROPERTIES ENVIRONMENT SP_STRESS=1)
+  add_test(NAME ${name}_parallel COMMAND ${name})
+  set_tests_properties(${name}_parallel PROPERTIES ENVIRONMENT "SP_STRESS=20;SP_WORKERS=3")
 endfunction()
 
 set(barriers 1)

@@ -185,6 +185,9 @@ static struct scenario {
     FAILS(long_list, "SP_HEAP_MAX=0", "is not valid"),
     FAILS(long_list, "SP_HEAP_MAX=99999999999999G", "is not valid"),
     FAILS(long_list, "SP_STRESS=-1", "is not valid"),
+    FAILS(long_list, "SP_WORKERS=9", "a number from 1 to 8"),
+    FAILS(long_list, "SP_TRACE=/dev/null/trace", "cannot be written"),
+    {"full disk", long_list, "SP_TRACE=/dev/full", 0, "is incomplete"},
     FAILS(long_list, "SP_STATS=yes", "expected 0 or 1"),
 };
 

@@ -4,7 +4,7 @@
 // DEFINE:   %root/examples/own_collector/entries.S %walker
 // RUN: stillpoint compile -O2 --collector=external %s -o %t.o && %cc %t.o %{collector} -o %t
 // RUN: %t | FileCheck %s
-// CHECK: 10100000 10100000 55
+// CHECK: 10100000 20200000 55
 //
 // RUN: stillpoint compile --collector=external %root/examples/trees.c -o %t.o
 // RUN: %cc %t.o %{collector} -o %t && %t 10 > %t.own
@@ -19,10 +19,12 @@
 #include "Inputs/cell.h"
 
 static Cell shared;
+static _Atomic int finished;
 
 static void *add_up(void *total) {
   for (int i = 0; i < 2000; i++)
     *(long *)total += sum(range(100));
+  finished++;
   return NULL;
 }
 
@@ -38,5 +40,8 @@ int main(void) {
   sp_pthread_create(&thread, NULL, add_up, &totals[0]);
   add_up(&totals[1]);
   sp_blocking(join, &thread);
+  sp_pthread_create(&thread, NULL, add_up, &totals[1]);
+  while (finished < 3)
+    sp_safepoint();
   printf("%ld %ld %ld\n", totals[0], totals[1], sum(shared));
 }

@@ -7,6 +7,7 @@
 // RUN: %t 3 4 100000 | FileCheck %s
 // RUN: %t 4 200 500 | FileCheck %s
 // RUN: stillpoint build -O0 %s -o %t && env SP_STRESS=3 %t 5 2 500 | FileCheck %s
+// RUN: env SP_HEAP_MAX=2M %t 6 50 2000 | FileCheck %s
 // CHECK: the graph matches its model
 #include <pthread.h>
 #include <stdio.h>
