@@ -178,6 +178,16 @@ static void verify(struct module *module) {
     LLVMSetGC(*function, COMMON_STRATEGY);
 }
 
+/* Such code may hold up a collection even if it has no references of its own. */
+static bool works_with_threads(struct module *module) {
+  static const char *const families[] = {"pthread_", "thrd_", "mtx_", "cnd_", "sem_"};
+  EACH_FUNCTION (function, module)
+    for (size_t i = 0; i < COUNT_OF(families) && LLVMIsDeclaration(function); i++)
+      if (!strncmp(name_of(function), families[i], strlen(families[i])))
+        return true;
+  return false;
+}
+
 /* LLVM gives such a call a record whether or not its function has a strategy. */
 static bool has_call_with_deopt_values(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function)
@@ -198,7 +208,8 @@ static void choose_managed_functions(struct module *module) {
         LLVMSetGC(function, COMMON_STRATEGY);
     return;
   }
-  module->is_managed = module->is_managed || has_references(module);
+  module->is_managed = module->is_managed || has_references(module) ||
+                       (uses_builtin_collector(module) && works_with_threads(module));
   if (!module->is_managed)
     return;
   if (uses_builtin_collector(module))

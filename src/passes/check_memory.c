@@ -45,6 +45,11 @@ static bool is_foreign_allocation(LLVMValueRef object) {
   return false;
 }
 
+/* The slots may be registered in any function, or long after they were allocated. */
+static bool may_register_roots(const struct module *module) {
+  return LLVMGetNamedFunction(module->ir, "sp_add_roots");
+}
+
 static void check_access(struct module *module, LLVMValueRef access, bool as_written) {
   LLVMValueRef stored = stored_value(access);
   LLVMTypeRef type = LLVMTypeOf(stored ? stored : access);
@@ -58,10 +63,10 @@ static void check_access(struct module *module, LLVMValueRef access, bool as_wri
        !uses_builtin_collector(module)))
     return;
   if (stored && is_traced(type) && uses_builtin_collector(module) &&
-      is_foreign_allocation(target.object)) {
+      is_foreign_allocation(target.object) && !may_register_roots(module)) {
     report(module, access,
            "a reference is stored in memory from %s, which the collector does not scan; keep it in "
-           "the heap, a global or an alloca",
+           "the heap, a global or an alloca, or register the memory with sp_add_roots",
            name_of(LLVMGetCalledValue(target.object)));
     return;
   }
@@ -78,9 +83,49 @@ static void check_access(struct module *module, LLVMValueRef access, bool as_wri
            "use a tagging scheme");
 }
 
+/* Whether a function plainly leaves a pointer that it was given in a global or in the heap. */
+static bool is_kept(struct module *module, LLVMValueRef parameter) {
+  struct table seen = {.arena = &module->scratch};
+  value_array pointers = {0};
+  PUSH(&module->scratch, pointers, parameter);
+  while (pointers.count) {
+    LLVMValueRef pointer = POP(pointers);
+    EACH_USE (use, pointer) {
+      LLVMValueRef user = LLVMGetUser(use);
+      if (LLVMIsAGetElementPtrInst(user) && table_add(&seen, user))
+        PUSH(&module->scratch, pointers, user);
+      if (stored_value(user) != pointer)
+        continue;
+      LLVMValueRef address = LLVMGetOperand(user, address_operand(user));
+      if (is_traced(LLVMTypeOf(address)) ||
+          LLVMIsAGlobalVariable(target_of(module, address).object))
+        return true;
+    }
+  }
+  return false;
+}
+
+static void check_loans(struct module *module, LLVMValueRef call) {
+  LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+  if (!callee || LLVMIsDeclaration(callee) || !uses_builtin_collector(module))
+    return;
+  for (unsigned i = 0; i < MIN(LLVMCountParams(callee), LLVMGetNumArgOperands(call)); i++) {
+    LLVMValueRef parameter = LLVMGetParam(callee, i);
+    if (LLVMTypeOf(parameter) == module->pointer && pinned_by_argument(module, call, i) &&
+        is_kept(module, parameter))
+      report(
+          module, call,
+          "@%s keeps the raw pointer into the heap that it is given here, which is stale once the "
+          "call returns and the object moves; give its parameter a type in addrspace(1)",
+          name_of(callee));
+  }
+}
+
 void check_memory(struct module *module, LLVMValueRef function, bool as_written) {
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block)
       if (address_operand(instruction) != NONE)
         check_access(module, instruction, as_written);
+      else if (as_written && is_call(instruction))
+        check_loans(module, instruction);
 }

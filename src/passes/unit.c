@@ -66,7 +66,7 @@ static LLVMValueRef relative_bound(struct module *module, const char *name, LLVM
                                    uint64_t field) {
   LLVMValueRef bound = LLVMAddGlobal(module->ir, module->i8, name);
   LLVMSetVisibility(bound, LLVMHiddenVisibility);
-  LLVMValueRef here = LLVMConstGEP2(module->i8, note, VALUES(constant_i64(module, field)));
+  LLVMValueRef here = LLVMConstInBoundsGEP2(module->i8, note, VALUES(constant_i64(module, field)));
   return LLVMConstTrunc(
       LLVMConstSub(LLVMConstPtrToInt(bound, module->i64), LLVMConstPtrToInt(here, module->i64)),
       module->i32);
