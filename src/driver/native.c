@@ -17,7 +17,7 @@
 
 /* In machine instructions: enough to outweigh waking a thread, and few enough to stay in a cache.
  */
-enum { BATCH_SIZE = 1500 };
+enum { BATCH_SIZE = 1000 };
 
 struct batch {
   struct arena arena;

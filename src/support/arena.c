@@ -21,7 +21,7 @@ void arena_add_block(struct arena *arena, size_t needed) {
     longjmp(*arena->when_exhausted, 1);
   /* A large block is filled at once, and then page faults cost more than the work. */
   uintptr_t first_page = align_up((uintptr_t)block, HUGE_PAGE);
-  if (size >= (size_t)2 * HUGE_PAGE)
+  if (size >= (size_t)4 * HUGE_PAGE)
     madvise((void *)first_page, ((uintptr_t)block + size - first_page) / HUGE_PAGE * HUGE_PAGE,
             MADV_HUGEPAGE);
   block->older = arena->newest;

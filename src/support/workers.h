@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 /* At most JOB_WINDOW jobs may have been posted and not yet awaited. */
-enum { MOST_HELPERS = 3, JOB_WINDOW = 8 };
+enum { MOST_HELPERS = 3, JOB_WINDOW = 5 };
 
 /* Starts with its first three fields set, and the rest zero. */
 struct workers {

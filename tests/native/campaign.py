@@ -17,7 +17,8 @@ from tools import Command, Failure, by_llc, by_us, execute, link
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests/native/Inputs/workloads"
 CPUS = ["x86-64", "x86-64-v2", "x86-64-v3"]
-FLAGS = {"csmith": ["-I/usr/include/csmith"], "duktape": ["-include", "/usr/share/duktape/duktape.c"]}
+FLAGS = {"csmith": ["-I/usr/include/csmith"],
+         "duktape": ["-include", "/usr/share/duktape/duktape.c"]}
 
 
 def compile_source(source: Path, module: Path, level: str, cpu: str) -> Path:
@@ -93,7 +94,8 @@ def race(pairs: Iterator[tuple[str, list[Command]]], runs: int) -> bool:
 
 def sources(folder: Path, options: argparse.Namespace) -> list[Path]:
     return [source for source in sorted(folder.iterdir())
-            if source.suffix in (".c", ".cpp", ".rs") and source.stem.startswith(tuple(options.only))]
+            if source.suffix in (".c", ".cpp", ".rs")
+            and source.stem.startswith(tuple(options.only))]
 
 
 def workloads(options: argparse.Namespace) -> Iterator[tuple[str, list[Command]]]:

@@ -27,14 +27,16 @@ def make_types(rng: random.Random) -> tuple[Types, str]:
         members = " ".join(f"{field} m{i};" for i, field in enumerate(fields))
         padding = f"char pad[{rng.choice([3, 200])}];" * (rng.random() < 0.15)
         text += f"typedef struct {{ {members} {padding} }} s{number};\n"
-        types[f"s{number}"] = [f".m{i}{path}" for i, field in enumerate(fields) for path in types[field]]
+        types[f"s{number}"] = [f".m{i}{path}" for i, field in enumerate(fields)
+                               for path in types[field]]
     return types, text
 
 
 def fill_and_check(types: Types, kind: str, name: str, rng: random.Random) -> tuple[str, str]:
     values = [(f"{name}{path}", rng.randrange(-100, 100)) for path in types[kind]]
     return ("".join(f"{place} = {value};" for place, value in values),
-            "".join(f"if ({place} != (__typeof__({place})){value}) abort();" for place, value in values))
+            "".join(f"if ({place} != (__typeof__({place})){value}) abort();"
+                    for place, value in values))
 
 
 def make_sources(rng: random.Random) -> tuple[str, str]:
@@ -61,7 +63,7 @@ def make_sources(rng: random.Random) -> tuple[str, str]:
 
 
 def conventions(seed: int, work: Path, cpu: str) -> bool:
-    """A signature on which clang disagrees with itself proves nothing, so its seed is passed over."""
+    """A seed on which clang disagrees with itself proves nothing, and is passed over."""
     modules = []
     for name, text in zip(["callers", "callees"], make_sources(random.Random(seed))):
         (work / f"{name}.c").write_text(text)

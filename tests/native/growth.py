@@ -7,14 +7,16 @@ from typing import Callable
 from tools import Command, execute
 
 REFERENCE = "ptr addrspace(1)"
-DECLARATIONS = f"declare void @call()\ndeclare void @use({REFERENCE})\ndeclare {REFERENCE} @make()\n"
+DECLARATIONS = (f"declare void @call()\ndeclare void @use({REFERENCE})\n"
+                f"declare {REFERENCE} @make()\n")
 
 
 def straight(n: int) -> list[str]:
     """One block, in which each value is used again much later."""
     lines = ["%v0 = load i64, ptr addrspace(1) %p"]
     for i in range(1, n):
-        lines.append(f"%v{i} = {['add', 'xor', 'mul'][i % 3]} i64 %v{i - 1}, %v{max(i - 1 - i * 7 % 40, 0)}")
+        earlier = max(i - 1 - i * 7 % 40, 0)
+        lines.append(f"%v{i} = {['add', 'xor', 'mul'][i % 3]} i64 %v{i - 1}, %v{earlier}")
         lines += ["call void @call()"] * (i % 50 == 0)
     return lines + [f"store i64 %v{n - 1}, ptr addrspace(1) %p", "ret void"]
 
@@ -36,7 +38,8 @@ def loops(n: int) -> list[str]:
         lines += [f"loop{i}:", f"%i{i} = phi i64 [0, %loop{i - 1}], [%n{i}, %loop{i}]",
                   f"%a{i} = getelementptr i64, {REFERENCE} %p, i64 %i{i}",
                   f"store i64 %x, {REFERENCE} %a{i}", f"%n{i} = add i64 %i{i}, 1",
-                  f"%c{i} = icmp ult i64 %n{i}, %x", f"br i1 %c{i}, label %loop{i}, label %loop{i + 1}"]
+                  f"%c{i} = icmp ult i64 %n{i}, %x",
+                  f"br i1 %c{i}, label %loop{i}, label %loop{i + 1}"]
     return lines + [f"loop{n // 6}:", "ret void"]
 
 
@@ -44,9 +47,11 @@ def phis(n: int) -> list[str]:
     """A loop that turns all its references round by one place."""
     count = n // 2
     return ["br label %loop", "loop:",
-            *(f"%r{i} = phi {REFERENCE} [%p, %entry], [%r{(i + 1) % count}, %loop]" for i in range(count)),
+            *(f"%r{i} = phi {REFERENCE} [%p, %entry], [%r{(i + 1) % count}, %loop]"
+              for i in range(count)),
             *(f"call void @use({REFERENCE} %r{i})" for i in range(count)),
-            f"%c = icmp eq {REFERENCE} %r0, null", "br i1 %c, label %end, label %loop", "end:", "ret void"]
+            f"%c = icmp eq {REFERENCE} %r0, null",
+            "br i1 %c, label %end, label %loop", "end:", "ret void"]
 
 
 def cases(n: int) -> list[str]:
@@ -57,7 +62,8 @@ def cases(n: int) -> list[str]:
         lines += [f"case{i}:", f"%m{i} = call {REFERENCE} @make()", "br label %end"]
     incoming = "".join(f", [%m{i}, %case{i}]" for i in range(count))
     return lines + ["end:", f"%r = phi {REFERENCE} [%p, %entry]{incoming}",
-                    f"call void @use({REFERENCE} %r)", f"call void @use({REFERENCE} %p)", "ret void"]
+                    f"call void @use({REFERENCE} %r)", f"call void @use({REFERENCE} %p)",
+                    "ret void"]
 
 
 def roots_times_calls(n: int) -> list[str]:

@@ -32,7 +32,8 @@ class Type:
     @property
     def stored(self) -> "Type":
         """Integers are loaded wider, which leaves stray bits above their own."""
-        return self if self.lane in FLOATS else self.of(f"i{max(8, 1 << (self.bits - 1).bit_length())}")
+        bits = max(8, 1 << (self.bits - 1).bit_length())
+        return self if self.lane in FLOATS else self.of(f"i{bits}")
 
     def of(self, lane: str) -> "Type":
         return Type(lane, self.lanes)
@@ -43,7 +44,8 @@ class Type:
 
 
 def parse(names: str) -> list[Type]:
-    return [Type(lane, int(lanes or 0)) for lane, _, lanes in (n.partition("*") for n in names.split())]
+    parts = (name.partition("*") for name in names.split())
+    return [Type(lane, int(lanes or 0)) for lane, _, lanes in parts]
 
 
 INTEGERS = parse("i1 i7 i8 i16 i24 i32 i48 i64 i65 i128 i200 i256 i8*2 i8*4 i8*8 i8*16 i8*32 i16*2 "
@@ -84,7 +86,8 @@ def integer_cases(t: Type, rng: random.Random) -> Iterator[Case]:
     for first in "lshr and or xor add shl".split() if t.bits > 8 else []:  # known bits
         wide = t.of(f"i{2 * t.bits}")
         yield (f"%n = lshr {t} %a, {t.constant(rng.randrange(3))}\n%m = {first} {t} %n, "
-               f"{t.constant(rng.randrange(8))}\n%x = {rng.choice(['and', 'or', 'add'])} {t} %m, %n\n"
+               f"{t.constant(rng.randrange(8))}\n"
+               f"%x = {rng.choice(['and', 'or', 'add'])} {t} %m, %n\n"
                f"%r = {rng.choice(['sext', 'zext'])} {t} %x to {wide}"), t, wide
     for name in "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat".split():
         yield f"%r = call {t} @llvm.{name}({t} %a, {t} %b)", t, t
@@ -170,15 +173,17 @@ def lane_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         flag = t.of("i1")
         test = f"%m = {'fcmp olt' if t.lane in FLOATS else 'icmp slt'} {t} %a, %b\n"
         yield f"{test}%r = call {t} @llvm.masked.load(ptr %pc, {flag} %m, {t} %a)", t, t
-        yield (f"{test}%s = alloca {t}\nstore {t} %c, ptr %s\n%r = load {t}, ptr %s".replace(
-            "%r =", f"call void @llvm.masked.store({t} %a, ptr %s, {flag} %m)\n%r =")), t, t
+        yield (f"{test}%s = alloca {t}\nstore {t} %c, ptr %s\n"
+               f"call void @llvm.masked.store({t} %a, ptr %s, {flag} %m)\n"
+               f"%r = load {t}, ptr %s"), t, t
         yield (f"{test}%i = zext {flag} %m to {t.of('i64')}\n"
                f"%p = getelementptr {t.lane}, ptr %pc, {t.of('i64')} %i\n"
                f"%r = call {t} @llvm.masked.gather({t.of('ptr')} %p, {flag} %m, {t} %a)"), t, t
 
 
 def atomic_cases(t: Type) -> Iterator[Case]:
-    operations = ("xchg fadd fsub fmax fmin" if t.lane in FLOATS else "xchg add sub and nand or xor "
+    operations = ("xchg fadd fsub fmax fmin" if t.lane in FLOATS else
+                  "xchg add sub and nand or xor "
                   "max min umax umin uinc_wrap udec_wrap usub_cond usub_sat")
     start = f"%s = alloca {t}, align 16\nstore atomic {t} %a, ptr %s seq_cst, align 16\n"
     end = f"%v = load atomic {t}, ptr %s acquire, align 16\n"
@@ -218,9 +223,11 @@ def edge_value(t: Type, rng: random.Random) -> int:
 
 def function(number: int, case: Case) -> str:
     body, t, result = case
-    lines = [f"define internal void @f{number}(ptr %pa, ptr %pb, ptr %pc, ptr %out, i32 %turn) #0 {{"]
+    parameters = "ptr %pa, ptr %pb, ptr %pc, ptr %out, i32 %turn"
+    lines = [f"define internal void @f{number}({parameters}) #0 {{"]
     for name in "abc":
-        lines.append(f"%{name if t == t.stored else name + '.wide'} = load {t.stored}, ptr %p{name}, align 1")
+        loaded = name if t == t.stored else f"{name}.wide"
+        lines.append(f"%{loaded} = load {t.stored}, ptr %p{name}, align 1")
         lines += [f"%{name} = trunc {t.stored} %{name}.wide to {t}"] * (t != t.stored)
     lines.append(body)
     if result.lane in FLOATS:  # which NaN comes out is open too
@@ -230,7 +237,8 @@ def function(number: int, case: Case) -> str:
                   "%after = getelementptr i8, ptr %out, i64 256",
                   f"store {result.of('i8')} %flag, ptr %after, align 1"]
     else:
-        lines.append(f"%kept = {'bitcast' if result == result.stored else 'zext'} {result} %r to {result.stored}")
+        cast = "bitcast" if result == result.stored else "zext"
+        lines.append(f"%kept = {cast} {result} %r to {result.stored}")
     return "\n".join([*lines, f"store {result.stored} %kept, ptr %out, align 1", "ret void", "}"])
 
 

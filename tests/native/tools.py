@@ -34,5 +34,6 @@ def by_llc(module: Path, *options: str) -> Path:
 
 def link(first: Path, *rest: "str | Path") -> Path:
     program = first.with_suffix("")
-    execute(["clang++", "-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=libgcc", first, *rest, "-o", program])
+    execute(["clang++", "-fuse-ld=lld", "--rtlib=compiler-rt", "--unwindlib=libgcc",
+             first, *rest, "-o", program])
     return program
