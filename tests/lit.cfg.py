@@ -28,3 +28,7 @@ config.substitutions += [
     ("%runtime", shlex.quote(os.path.join(build, "lib", "libstillpoint_runtime.a"))),
     ("%root", shlex.quote(root)),
 ]
+
+with open("/proc/cpuinfo") as processors:
+    if "avx2" in processors.read().split():
+        config.available_features.add("avx2")

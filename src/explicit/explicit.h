@@ -130,4 +130,6 @@ struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
 void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
             LLVMBasicBlockRef from_start_of);
 
+unsigned vector_register_bits(struct module *module, LLVMValueRef function);
+
 #endif

@@ -20,12 +20,21 @@ static unsigned float_result_registers(LLVMValueRef call) {
   return convention == LLVMFastCallConv || convention == TAIL_CONVENTION ? 3 : 2;
 }
 
+struct register_count {
+  unsigned general, vector, x87;
+  unsigned vector_bits; /* of one register, once a wide vector has made that matter */
+};
+
 /* The pieces in which a value travels. A long vector of an odd length goes lane by lane. */
-static leaf_array pieces_of(struct module *module, LLVMTypeRef type) {
+static leaf_array pieces_of(struct module *module, LLVMValueRef call, LLVMTypeRef type,
+                            struct register_count *count) {
   leaf_array leaves = leaves_of(module, type), pieces = {0};
   EACH (leaf, leaves) {
     unsigned lanes = lane_count(leaf->type);
-    bool is_whole = lanes > 1 && (is_power_of_two(lanes) || bits_of(module, leaf->type) <= 128);
+    if (lanes > 1 && bits_of(module, leaf->type) > 128 && !count->vector_bits)
+      count->vector_bits = vector_register_bits(module, function_of(call));
+    bool is_whole = lanes > 1 && (is_power_of_two(lanes) ||
+                                  bits_of(module, leaf->type) <= MAX(count->vector_bits, 128));
     for (unsigned lane = 0; lane < (is_whole ? 1 : lanes); lane++)
       PUSH(&module->scratch, pieces,
            {is_whole ? leaf->type : lane_type(leaf->type),
@@ -33,10 +42,6 @@ static leaf_array pieces_of(struct module *module, LLVMTypeRef type) {
   }
   return pieces;
 }
-
-struct register_count {
-  unsigned general, vector, x87;
-};
 
 /* Returns whether the piece goes on the x87 stack. */
 static bool count_piece(struct module *module, LLVMTypeRef type, unsigned float_registers,
@@ -49,13 +54,13 @@ static bool count_piece(struct module *module, LLVMTypeRef type, unsigned float_
   else if (overflows || kind == LLVMX86_FP80TypeKind)
     count->x87++;
   else
-    count->vector += (bits_of(module, type) + 127) / 128;
+    count->vector += 1 + (bits_of(module, type) - 1) / MAX(count->vector_bits, 128);
   return overflows || kind == LLVMX86_FP80TypeKind;
 }
 
-static void count_registers(struct module *module, LLVMTypeRef type, unsigned float_registers,
-                            struct register_count *count) {
-  leaf_array pieces = pieces_of(module, type);
+static void count_registers(struct module *module, LLVMValueRef call, LLVMTypeRef type,
+                            unsigned float_registers, struct register_count *count) {
+  leaf_array pieces = pieces_of(module, call, type, count);
   EACH (piece, pieces)
     count_piece(module, piece->type, float_registers, count);
 }
@@ -74,7 +79,7 @@ static bool is_returned_in_memory(struct module *module, LLVMValueRef call) {
   struct register_count count = {0};
   if (type == module->nothing || (!is_aggregate(type) && size_of(module, type) <= 8))
     return false;
-  count_registers(module, type, is_x86(module) ? float_result_registers(call) : NONE, &count);
+  count_registers(module, call, type, is_x86(module) ? float_result_registers(call) : NONE, &count);
   if (is_x86(module))
     return count.general > 3U + is_swift_call(call) || count.vector > 4 || count.x87 > 2;
   unsigned most = is_aarch64(module) ? ARGUMENT_REGISTERS_OF_AARCH64 : 2;
@@ -132,10 +137,10 @@ static LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, co
 /* A result on the x87 stack crashes it. So the call gives only the other pieces, and an empty piece
  * of assembly claims what the callee has left there. */
 static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) {
-  leaf_array pieces = pieces_of(module, LLVMTypeOf(call));
+  struct register_count count = {0};
+  leaf_array pieces = pieces_of(module, call, LLVMTypeOf(call), &count);
   LLVMTypeRef *others = NEW(&module->scratch, LLVMTypeRef, pieces.count);
   bool *is_x87 = NEW(&module->scratch, bool, pieces.count);
-  struct register_count count = {0};
   unsigned other_count = 0;
   for (uint32_t i = 0; i < pieces.count; i++) {
     is_x87[i] = count_piece(module, pieces.at[i].type, float_result_registers(call), &count);
@@ -204,7 +209,7 @@ static void move_to_stack(struct module *module, LLVMValueRef call, struct call_
     LLVMValueRef value = parts->arguments.at[i];
     LLVMTypeRef type = LLVMTypeOf(value);
     if (i < named)
-      count_registers(module, type, NONE, &count);
+      count_registers(module, call, type, NONE, &count);
     else if (is_aggregate(type) || size_of(module, type) > 8)
       refuse(module, call,
              "an unnamed argument of more than 8 bytes is not supported at a safepoint on this "
@@ -229,7 +234,7 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
   struct register_count all = {0};
   build_before(module, call);
   for (unsigned i = 0; i < parts.arguments.count; i++) {
-    count_registers(module, LLVMTypeOf(parts.arguments.at[i]), NONE, &all);
+    count_registers(module, call, LLVMTypeOf(parts.arguments.at[i]), NONE, &all);
     if (pinned_by_argument(module, call, i) == parts.arguments.at[i])
       parts.arguments.at[i] =
           LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");

@@ -25,10 +25,12 @@ static void prepare_for_maps(struct module *module) {
 static LLVMMemoryBufferRef generate(struct module *module, char **message) {
   static pthread_mutex_t settings = PTHREAD_MUTEX_INITIALIZER;
   bool in_registers = module->options->roots == STILLPOINT_ROOTS_REGISTERS;
-  const char *const options[] = {"stillpoint",
-                                 in_registers ? "-max-registers-for-gc-values=64"
-                                              : "-max-registers-for-gc-values=0",
-                                 "-fixup-allow-gcptr-in-csr"};
+  const char *const options[] = {
+      "stillpoint",
+      in_registers ? "-max-registers-for-gc-values=64" : "-max-registers-for-gc-values=0",
+      "-fixup-allow-gcptr-in-csr",
+      /* It sinks a relocated register's copy into a landing pad, over the exception. */
+      "-disable-postra-machine-sink"};
   LLVMMemoryBufferRef code = NULL;
   pthread_mutex_lock(&settings);
   LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
