@@ -129,6 +129,22 @@ static void prove(struct proof *proof, LLVMValueRef bits, unsigned depth) {
   LLVMSetOperand(immediate, 0, reference);
 }
 
+/* The condition has this outcome: so has each side of an `and` that holds or an `or` that fails. */
+static void prove_from(struct proof *proof, LLVMValueRef condition, bool outcome, unsigned depth) {
+  bool is_select =
+      LLVMIsASelectInst(condition) && LLVMGetOperand(condition, 1 + outcome) ==
+                                          LLVMConstInt(LLVMTypeOf(condition), !outcome, false);
+  if (depth && (is_select || LLVMGetInstructionOpcode(condition) == (outcome ? LLVMAnd : LLVMOr))) {
+    prove_from(proof, LLVMGetOperand(condition, 0), outcome, depth - 1);
+    prove_from(proof, LLVMGetOperand(condition, is_select && !outcome ? 2 : 1), outcome, depth - 1);
+    return;
+  }
+  unsigned bit;
+  LLVMValueRef bits = tested_bit(condition, &bit);
+  if (bits && (bit == integer_tag(proof->module)) == outcome)
+    prove(proof, bits, DEEPEST_LOOK);
+}
+
 void prove_integers(struct module *module, LLVMValueRef function) {
   if (integer_tag(module) == NONE || !uses_builtin_collector(module))
     return;
@@ -136,15 +152,12 @@ void prove_integers(struct module *module, LLVMValueRef function) {
   proof.dominators = graph_dominators(&module->scratch, &proof.flow.graph);
   for (uint32_t i = 0; i < proof.flow.graph.reachable; i++) {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(proof.flow.blocks[proof.flow.graph.order[i]]);
-    unsigned bit;
-    LLVMValueRef bits = LLVMIsABranchInst(branch) && LLVMIsConditional(branch)
-                            ? tested_bit(LLVMGetCondition(branch), &bit)
-                            : NULL;
-    if (!bits)
-      continue;
-    LLVMBasicBlockRef block = LLVMGetSuccessor(branch, bit != integer_tag(module));
-    proof.block = block_number(&proof.flow, block);
-    if (has_one_use(LLVMBasicBlockAsValue(block)))
-      prove(&proof, bits, DEEPEST_LOOK);
+    for (unsigned side = 0; side < 2 && LLVMIsABranchInst(branch) && LLVMIsConditional(branch);
+         side++) {
+      LLVMBasicBlockRef block = LLVMGetSuccessor(branch, side);
+      proof.block = block_number(&proof.flow, block);
+      if (has_one_use(LLVMBasicBlockAsValue(block)))
+        prove_from(&proof, LLVMGetCondition(branch), !side, DEEPEST_LOOK);
+    }
   }
 }
