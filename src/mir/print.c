@@ -1,4 +1,4 @@
-/* Machine IR as text, one instruction a line; docs/architecture.md explains how to read it. */
+/* Machine IR as text, one instruction a line; docs/native-back-end.md explains how to read it. */
 #include "src/mir/statepoint.h"
 
 #include <inttypes.h>

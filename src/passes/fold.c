@@ -193,6 +193,10 @@ static void fold(struct module *module, LLVMValueRef statepoint) {
   parts.callee = LLVMGetOperand(statepoint, STATEPOINT_CALLEE);
   parts.arguments.at += STATEPOINT_ARGUMENTS;
   parts.arguments.count = (uint32_t)number_at(statepoint, STATEPOINT_ARGUMENT_COUNT);
+  /* The callee of a patchable call is ignored, but the optimizer would act on what it knows of it.
+   */
+  if (number_at(statepoint, STATEPOINT_PATCH_BYTES) && module->options->optimization)
+    parts.callee = LLVMConstIntToPtr(constant_i64(module, 1), LLVMTypeOf(parts.callee));
   bypass_trampoline(module, &parts);
   LLVMValueRef call = build_call_like(module, statepoint, &parts);
   copy_call_attributes(module, call, 0, statepoint, STATEPOINT_ARGUMENTS, parts.arguments.count);
