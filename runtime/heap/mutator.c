@@ -215,8 +215,10 @@ uintptr_t sp_enter_alloc_layout(uint32_t id, size_t elements, struct sp_context 
 uintptr_t sp_enter_ephemeron_new(uintptr_t key, uintptr_t value, struct sp_context *caller) {
   uintptr_t header = SP_HEADER_MARK | SP_SHAPE_EPHEMERON << SP_HEADER_REFS_SHIFT, address;
   size_t size = SP_HEADER_SIZE + 2 * sizeof key;
-  if (sp_mutator.cursor - (intptr_t)size >= SP_PEEK(&sp_mutator.limit)) {
-    address = take_small(header, size) + SP_HEADER_SIZE;
+  bool fits = sp_mutator.cursor - (intptr_t)size >= SP_PEEK(&sp_mutator.limit);
+  uintptr_t start = fits ? take_small(header, size) : 0;
+  if (start) {
+    address = start + SP_HEADER_SIZE;
     sp_word(address)[0] = key;
     sp_word(address)[1] = value;
   } else {
