@@ -25,7 +25,18 @@ struct register_count {
   unsigned vector_bits; /* of one register, once a wide vector has made that matter */
 };
 
-/* The pieces in which a value travels. A long vector of an odd length goes lane by lane. */
+/* Whether the vector is a register's size once its length is rounded up to a power of two. */
+static bool fills_register(struct module *module, LLVMTypeRef type, unsigned widest) {
+  unsigned lanes = lane_count(type);
+  while (!is_power_of_two(lanes))
+    lanes++;
+  uint64_t bits = (uint64_t)lanes * bits_of(module, lane_type(type));
+  bool may_be_short =
+      !targets(module, "x86_64") || LLVMGetTypeKind(lane_type(type)) == LLVMHalfTypeKind;
+  return bits >= (may_be_short ? 64U : 128U) && bits <= MAX(widest, 128);
+}
+
+/* The pieces in which a value travels. Any other vector of an odd length goes lane by lane. */
 static leaf_array pieces_of(struct module *module, LLVMValueRef call, LLVMTypeRef type,
                             struct register_count *count) {
   leaf_array leaves = leaves_of(module, type), pieces = {0};
@@ -34,7 +45,7 @@ static leaf_array pieces_of(struct module *module, LLVMValueRef call, LLVMTypeRe
     if (lanes > 1 && bits_of(module, leaf->type) > 128 && !count->vector_bits)
       count->vector_bits = vector_register_bits(module, function_of(call));
     bool is_whole = lanes > 1 && (is_power_of_two(lanes) ||
-                                  bits_of(module, leaf->type) <= MAX(count->vector_bits, 128));
+                                  fills_register(module, leaf->type, count->vector_bits));
     for (unsigned lane = 0; lane < (is_whole ? 1 : lanes); lane++)
       PUSH(&module->scratch, pieces,
            {is_whole ? leaf->type : lane_type(leaf->type),

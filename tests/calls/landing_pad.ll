@@ -1,7 +1,8 @@
 ; A handler gets the exception, and full, derived and compressed references as they are now.
 ;
 ; RUN: %everywhere -l:libstdc++.so.6 %s %boxes | FileCheck %s --match-full-lines
-; CHECK: 42
+; CHECK: 5
+; CHECK-NEXT: 42
 ; CHECK-NEXT: 1
 ; CHECK-NEXT: 3
 ; CHECK-NEXT: 4
@@ -27,11 +28,22 @@ define void @fail() noinline gc "stillpoint" {
   unreachable
 }
 
+define [3 x <3 x i8>] @odd_vectors() noinline gc "stillpoint" {
+  call void @move()
+  ret [3 x <3 x i8>] [<3 x i8> splat (i8 1), <3 x i8> splat (i8 2), <3 x i8> <i8 3, i8 4, i8 5>]
+}
+
 define i32 @main() gc "stillpoint" personality ptr @__gxx_personality_v0 {
   %one = call ptr addrspace(1) @box(i64 1)
   %three = getelementptr i64, ptr addrspace(1) %one, i64 2
   %four = call ptr addrspace(1) @box(i64 4)
   %narrow = addrspacecast ptr addrspace(1) %four to ptr addrspace(2)
+  %vectors = invoke [3 x <3 x i8>] @odd_vectors() to label %next unwind label %handler
+next:
+  %vector = extractvalue [3 x <3 x i8>] %vectors, 2
+  %lane = extractelement <3 x i8> %vector, i64 2
+  %five = zext i8 %lane to i64
+  call void @show_number(i64 %five)
   invoke void @fail() to label %end unwind label %handler
 handler:
   %caught = landingpad { ptr, i32 } catch ptr null
