@@ -130,6 +130,13 @@ struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
 void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
             LLVMBasicBlockRef from_start_of);
 
+static inline unsigned rounded_lane_count(LLVMTypeRef type) {
+  unsigned lanes = lane_count(type);
+  while (!is_power_of_two(lanes))
+    lanes++;
+  return lanes;
+}
+
 unsigned vector_register_bits(struct module *module, LLVMValueRef function);
 
 #endif

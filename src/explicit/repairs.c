@@ -27,10 +27,7 @@ struct register_count {
 
 /* Whether the vector is a register's size once its length is rounded up to a power of two. */
 static bool fills_register(struct module *module, LLVMTypeRef type, unsigned widest) {
-  unsigned lanes = lane_count(type);
-  while (!is_power_of_two(lanes))
-    lanes++;
-  uint64_t bits = (uint64_t)lanes * bits_of(module, lane_type(type));
+  uint64_t bits = (uint64_t)rounded_lane_count(type) * bits_of(module, lane_type(type));
   bool may_be_short =
       !targets(module, "x86_64") || LLVMGetTypeKind(lane_type(type)) == LLVMHalfTypeKind;
   return bits >= (may_be_short ? 64U : 128U) && bits <= MAX(widest, 128);

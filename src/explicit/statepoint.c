@@ -14,6 +14,29 @@ struct building {
   uint32_t sentinel; /* its place in gc-live, or NONE */
 };
 
+/* Only for x86-64 can LLVM relocate a vector whose length is no power of two. */
+static LLVMTypeRef relocatable_type(struct module *module, LLVMTypeRef type) {
+  if (!is_vector(type) || targets(module, "x86_64"))
+    return type;
+  return LLVMVectorType(lane_type(type), rounded_lane_count(type));
+}
+
+/* Drops lanes, or adds null ones. */
+static LLVMValueRef with_lanes_of(struct module *module, LLVMValueRef value, LLVMTypeRef shape) {
+  unsigned given = lane_count(LLVMTypeOf(value)), wanted = lane_count(shape);
+  if (given == wanted)
+    return value;
+  LLVMValueRef *mask = NEW(&module->scratch, LLVMValueRef, wanted);
+  for (unsigned i = 0; i < wanted; i++)
+    mask[i] = LLVMConstInt(module->i32, MIN(i, given), false);
+  return LLVMBuildShuffleVector(module->builder, value, LLVMConstNull(LLVMTypeOf(value)),
+                                LLVMConstVector(mask, wanted), "");
+}
+
+static LLVMValueRef relocatable(struct module *module, LLVMValueRef value) {
+  return with_lanes_of(module, value, relocatable_type(module, LLVMTypeOf(value)));
+}
+
 static uint32_t add_live(struct building *building, LLVMValueRef value) {
   PUSH(&building->state->module->scratch, building->parts.bundles[BUNDLE_LIVE], value);
   return building->parts.bundles[BUNDLE_LIVE].count - 1;
@@ -42,7 +65,7 @@ static void mark_as_compressed(struct building *building, LLVMValueRef value) {
 
 static void list_compressed(struct building *building, struct tracked *tracked) {
   struct module *module = building->state->module;
-  LLVMValueRef wide = resize(module, tracked->current, module->reference);
+  LLVMValueRef wide = relocatable(module, resize(module, tracked->current, module->reference));
   tracked->list_index = add_live(building, wide);
   if (building->sentinel == NONE)
     building->sentinel =
@@ -62,7 +85,7 @@ static void list_values(struct building *building) {
     if (is_compressed(LLVMTypeOf(tracked->value)))
       list_compressed(building, tracked);
     else
-      tracked->list_index = add_live(building, tracked->current);
+      tracked->list_index = add_live(building, relocatable(state->module, tracked->current));
   }
   EACH (value, own)
     if (!state->notes && LLVMIsAAllocaInst(*value) &&
@@ -200,11 +223,12 @@ static void build_relocates(struct building *building, LLVMValueRef token,
     LLVMTypeRef type = LLVMTypeOf(tracked->value);
     uint32_t base =
         is_compressed(type) ? building->sentinel : state->tracked.at[tracked->base].list_index;
-    LLVMValueRef value =
-        build_projection(module, KNOWN_RELOCATE, shaped_like(module->reference, type),
-                         VALUES(token, LLVMConstInt(module->i32, base, false),
-                                LLVMConstInt(module->i32, tracked->list_index, false)));
+    LLVMValueRef value = build_projection(
+        module, KNOWN_RELOCATE, relocatable_type(module, shaped_like(module->reference, type)),
+        VALUES(token, LLVMConstInt(module->i32, base, false),
+               LLVMConstInt(module->i32, tracked->list_index, false)));
     LLVMSetInstructionCallConv(value, LLVMColdCallConv);
+    value = with_lanes_of(module, value, type);
     if (is_compressed(type))
       value = resize(module, value, lane_type(type));
     name_after(module, value, tracked->value, ".relocated");

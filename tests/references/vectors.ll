@@ -4,6 +4,7 @@
 ; CHECK: 2
 ; CHECK-NEXT: 30
 ; CHECK-NEXT: 1
+; CHECK-NEXT: 30
 
 declare ptr addrspace(1) @box(i64)
 declare void @move()
@@ -21,6 +22,8 @@ define i32 @main(i32 %count) gc "stillpoint" {
   %alone = icmp eq i32 %count, 1
   %mask = insertelement <8 x i1> zeroinitializer, i1 %alone, i64 7
   %mixed = select <8 x i1> %mask, <8 x ptr addrspace(1)> %left, <8 x ptr addrspace(1)> %right
+  %odd = shufflevector <8 x ptr addrspace(1)> %left, <8 x ptr addrspace(1)> %right,
+                       <3 x i32> <i32 1, i32 8, i32 0>
   call void @move()
   %lane7 = extractelement <8 x ptr addrspace(1)> %mixed, i64 7
   call void @show(ptr addrspace(1) %lane7)
@@ -28,5 +31,7 @@ define i32 @main(i32 %count) gc "stillpoint" {
   call void @show(ptr addrspace(1) %lane6)
   %lane1 = extractelement <8 x ptr addrspace(1)> %wide, i32 %count
   call void @show(ptr addrspace(1) %lane1)
+  %middle = extractelement <3 x ptr addrspace(1)> %odd, i32 %count
+  call void @show(ptr addrspace(1) %middle)
   ret i32 0
 }
