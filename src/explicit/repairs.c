@@ -85,7 +85,8 @@ static bool is_aarch64(const struct module *module) {
 static bool is_returned_in_memory(struct module *module, LLVMValueRef call) {
   LLVMTypeRef type = LLVMTypeOf(call);
   struct register_count count = {0};
-  if (type == module->nothing || (!is_aggregate(type) && size_of(module, type) <= 8))
+  if (type == module->nothing ||
+      (!is_aggregate(type) && !is_vector(type) && size_of(module, type) <= 8))
     return false;
   count_registers(module, call, type, is_x86(module) ? float_result_registers(call) : NONE, &count);
   if (is_x86(module))

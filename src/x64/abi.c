@@ -65,7 +65,9 @@ static unsigned travelling_lane_size(struct selector *selector, LLVMTypeRef type
       (lanes * bits > 128 && selector->features & HAS_AVX &&
        (lanes * bits > 8 * WIDE || !is_wide(selector, type))))
     unsupported(selector, "this vector type as an argument or a result");
-  return !packed_lane_size(type) && (is_power_of_two(lanes) || lanes * bits <= 128) ? bits / 8 : 0;
+  bool fills_register = lanes * bits <= 128 &&
+                        (lanes * bits > 64 || LLVMGetTypeKind(lane_type(type)) == LLVMHalfTypeKind);
+  return !packed_lane_size(type) && (is_power_of_two(lanes) || fills_register) ? bits / 8 : 0;
 }
 
 /* The leaves of a type. `single` holds the only one of a type that is no aggregate. */
@@ -134,9 +136,12 @@ uint32_t place_memory(struct selector *selector, struct placement *placement, LL
   return take_stack(placement, size_of(selector->module, type), alignment);
 }
 
-/* A float or double takes xmm0 or xmm1, and after those the x87 stack. A vector may take two more.
- */
-bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type) {
+/* A float or double takes xmm0 or xmm1, under fastcc and tailcc also xmm2, and after those the x87
+ * stack. A vector may take any up to xmm3. */
+bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type,
+                  unsigned convention) {
+  unsigned float_registers =
+      convention == LLVMFastCallConv || convention == TAIL_CONVENTION ? 3 : 2;
   static const uint8_t general_results[] = {RAX, RDX, RCX};
   struct leaf single;
   leaf_array leaves = leaves_for(selector, type, &single);
@@ -146,7 +151,7 @@ bool place_result(struct selector *selector, struct placement *placement, LLVMTy
     LLVMTypeKind kind = LLVMGetTypeKind(lane_type(piece->type));
     bool is_scalar_float =
         piece->part.size < 16 && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
-    if (kind == LLVMX86_FP80TypeKind || (is_scalar_float && placement->vector >= 2)) {
+    if (kind == LLVMX86_FP80TypeKind || (is_scalar_float && placement->vector >= float_registers)) {
       piece->place = ON_X87;
       piece->type = lane_type(piece->type);
       placement->x87 += kind != LLVMX86_FP80TypeKind || piece->part.size == 8;

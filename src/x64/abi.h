@@ -44,7 +44,8 @@ uint32_t place_memory(struct selector *selector, struct placement *placement, LL
                       unsigned argument);
 
 /* Fails if the result does not fit in registers, and so is returned through a hidden pointer. */
-bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type);
+bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type,
+                  unsigned convention);
 
 /* Between a value's parts and its pieces. They differ where a vector that is kept in lanes travels
  * packed. Both return the piece after the last. */

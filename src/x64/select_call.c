@@ -51,7 +51,8 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
   LLVMValueRef call = calling->call;
   struct placement *placement = &calling->arguments;
   placement->is_variadic = LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call));
-  if (!place_result(selector, &calling->results, LLVMTypeOf(call))) {
+  if (!place_result(selector, &calling->results, LLVMTypeOf(call),
+                    LLVMGetInstructionCallConv(call))) {
     struct mir_frame_object room = {.size = (uint32_t)size_of(selector->module, LLVMTypeOf(call)),
                                     .alignment = 16};
     calling->hidden_result.at =

@@ -40,7 +40,8 @@ void select_entry(struct selector *selector) {
   check_convention(selector, LLVMGetFunctionCallConv(function), true);
   struct placement placement = {.is_variadic = LLVMIsFunctionVarArg(signature)};
   bool has_hidden_result =
-      !place_result(selector, &(struct placement){0}, LLVMGetReturnType(signature));
+      !place_result(selector, &(struct placement){0}, LLVMGetReturnType(signature),
+                    LLVMGetFunctionCallConv(selector->function->code.function));
   if (has_hidden_result)
     place_argument(selector, &placement, selector->module->pointer);
   uint32_t *memory_offsets = arena_indices(selector->arena, LLVMCountParams(function));
@@ -98,7 +99,8 @@ static void push_x87_results(struct selector *selector, const struct placement *
 void select_return(struct selector *selector, LLVMValueRef value) {
   LLVMTypeRef type = value ? LLVMTypeOf(value) : selector->module->nothing;
   struct placement placement = {0};
-  if (!place_result(selector, &placement, type)) {
+  if (!place_result(selector, &placement, type,
+                    LLVMGetFunctionCallConv(selector->function->code.function))) {
     const struct shape *shape = shape_of(selector, type);
     const mir_id *parts = parts_of(selector, value);
     for (uint32_t i = 0; i < shape->count; i++)
