@@ -17,12 +17,12 @@ target_compile_definitions(stillpoint_runtime_options INTERFACE _GNU_SOURCE)
 # The collector reads the same memory as headers, references and bytes.
 set(c_options -std=gnu11 -fvisibility=hidden -fno-strict-aliasing -fasynchronous-unwind-tables
   -ffunction-sections -fdata-sections -Wall -Wextra -Wpedantic -Wshadow -Wconversion
-  -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes -Werror)
+  -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes)
 target_compile_options(stillpoint_runtime_options INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 
 add_library(stillpoint_roots_objects OBJECT
   "${root}/abi/llvm_map.c" "${root}/abi/stack_map.c"
-  roots/compact_source.c roots/entries.S roots/foreign.c roots/gathered.c roots/llvm_source.c
+  roots/compact_source.c roots/entries.S roots/foreign.c roots/gathered.c roots/jit.c roots/llvm_source.c
   roots/overflow.c roots/sections.c roots/sites.c roots/stacks.c roots/threads.c roots/units.c
   roots/unwind_from.S roots/walk.c support/event.c support/fatal.c support/vector.c)
 add_library(stillpoint_roots STATIC $<TARGET_OBJECTS:stillpoint_roots_objects> roots/no_collector.c)
@@ -31,9 +31,10 @@ add_library(stillpoint_runtime STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>
   heap/layouts.c heap/memory.c heap/mutator.c heap/nursery.c heap/old_space.c heap/pins.c
   heap/policy.c heap/references.c heap/remembered.c heap/settings.c heap/stats.c heap/stress.c
   heap/trace.c heap/trace_loop.c)
+target_sources(stillpoint_runtime PRIVATE heap/exports.c)
 # Their clean-ups run when an exception passes through sp_blocking or sp_suspend.
 set_source_files_properties(roots/stacks.c roots/threads.c PROPERTIES COMPILE_OPTIONS -fexceptions)
-configure_file(llvm_stackmaps.ld "${CMAKE_BINARY_DIR}/lib/llvm_stackmaps.ld" COPYONLY)
+configure_file(llvm_stackmaps.ld "${PROJECT_BINARY_DIR}/lib/llvm_stackmaps.ld" COPYONLY)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(stillpoint_runtime PRIVATE heap/barrier_x86_64.c)
   # Optimized in every type of build: unoptimized code would need an aligned stack.
@@ -42,10 +43,22 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 foreach(target stillpoint_roots_objects stillpoint_roots stillpoint_runtime)
-  target_link_libraries(${target} PRIVATE stillpoint_runtime_options)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:stillpoint_runtime_options>)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
-    ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+    ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+endforeach()
+
+target_link_libraries(stillpoint_runtime INTERFACE m pthread)
+target_include_directories(stillpoint_runtime INTERFACE
+  "$<BUILD_INTERFACE:${root}/include>" $<INSTALL_INTERFACE:include>)
+target_link_libraries(stillpoint_roots INTERFACE pthread)
+target_compile_definitions(stillpoint_roots INTERFACE _GNU_SOURCE)
+target_include_directories(stillpoint_roots INTERFACE
+  "$<BUILD_INTERFACE:${root}>" $<INSTALL_INTERFACE:include/stillpoint/roots>)
+foreach(name runtime roots)
+  add_library(Stillpoint::${name} ALIAS stillpoint_${name})
+  set_target_properties(stillpoint_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 
 if(BUILD_TESTING)

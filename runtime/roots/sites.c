@@ -36,9 +36,9 @@ static void empty_cache(void) {
 
 void sp_sites_prepare(const struct sp_units *units) {
   static unsigned long long changes_seen;
-  if (sp_site_cache.entries && changes_seen == units->loads + units->unloads)
+  if (sp_site_cache.entries && changes_seen == units->changes)
     return;
-  changes_seen = units->loads + units->unloads;
+  changes_seen = units->changes;
   empty_cache();
   sp_compact_index(units);
   sp_llvm_index(units);

@@ -25,7 +25,6 @@ static SP_VECTOR(pthread_mutex_t *) fork_locks;
 static pthread_key_t exit_key;
 static unsigned processors;
 static atomic_bool crowded; /* more threads want to run than can, so spinning only delays them */
-static bool takes_libraries;
 
 /* Sends the thread to a slow path at its next poll or allocation. */
 static void interrupt(struct sp_mutator *mutator) {
@@ -56,7 +55,7 @@ static void wait_while_parked(void) {
 }
 
 static void block(struct sp_context *top) {
-  if (takes_libraries)
+  if (sp_world.takes_code)
     sp_find_thread_locals(&sp_self->locals);
   sp_self->stack.top = top;
   interrupt(&sp_mutator);
@@ -140,6 +139,14 @@ void sp_resume_world(void) {
   sp_publish_limit();
 }
 
+void sp_lock_out_collections(void) {
+  pthread_mutex_lock(&lock);
+}
+
+void sp_allow_collections(void) {
+  pthread_mutex_unlock(&lock);
+}
+
 static void remove_thread(struct sp_thread *thread) {
   pthread_mutex_lock(&lock);
   sp_unlink(&thread->link);
@@ -207,7 +214,8 @@ static void set_up_process(void) {
   sp_hold_across_fork(&sp_stacks_lock);
   processors = sp_processor_count();
   /* A managed library can be loaded only if it can see the runtime. */
-  takes_libraries = dlsym(RTLD_DEFAULT, SP_MUTATOR) != NULL;
+  if (dlsym(RTLD_DEFAULT, SP_MUTATOR))
+    sp_world.takes_code = true;
   dlerror();
 }
 

@@ -38,6 +38,7 @@ struct sp_world {
   struct sp_link *threads; /* to be read only while the world is stopped */
   size_t thread_count;     /* likewise */
   atomic_bool stopping;
+  atomic_bool takes_code; /* managed code may arrive after the start */
   atomic_bool shared; /* two threads have been attached at once; it changes only at safepoints */
 };
 extern struct sp_world sp_world __attribute__((visibility("hidden")));
@@ -59,6 +60,11 @@ void sp_ensure_running(void);
  * finish and returns false. */
 bool sp_stop_world(struct sp_context *caller);
 void sp_resume_world(void);
+
+/* Between these the world is not stopped, and the list of threads stays as it is. Neither is a
+ * safepoint, and there may be none between them. */
+void sp_lock_out_collections(void);
+void sp_allow_collections(void);
 
 /* Makes `sp_mutator.chunk_limit` the limit of inline allocation, unless the thread has to stop. */
 void sp_publish_limit(void);

@@ -16,7 +16,16 @@ enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
 static struct sp_units units;
 pthread_mutex_t sp_units_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The first unit ever seen sets the tagging for good, since objects outlive their library. */
+/* What a JIT has added. Its flags count for good, since objects outlive the code that made them. */
+static struct {
+  SP_VECTOR(const struct sp_added_code *) code;
+  uint32_t in_any, in_all;
+  bool changed;
+} added = {.in_all = UINT32_MAX};
+static size_t images_of_files; /* they come first */
+
+/* The first unit ever seen sets the tagging for good, or the heap does if it is made before that.
+ */
 static struct {
   bool seen;
   uint32_t tagging;
@@ -31,13 +40,17 @@ static const char *tagging_name(uint32_t tagging) {
   return tagging == SP_UNIT_EVEN_INTS ? "even-ints" : tagging ? "odd-ints" : "no tagging";
 }
 
-static void check_tagging(const struct dl_phdr_info *file, uint32_t tagging) {
+static bool agrees_on_tagging(const char *name, uint32_t tagging) {
   if (!first.seen) {
     first.seen = true;
     first.tagging = tagging;
-    snprintf(first.file, sizeof first.file, "%s", file_name(file));
+    snprintf(first.file, sizeof first.file, "%s", name);
   }
-  if (tagging != first.tagging)
+  return tagging == first.tagging;
+}
+
+static void check_tagging(const struct dl_phdr_info *file, uint32_t tagging) {
+  if (!agrees_on_tagging(file_name(file), tagging))
     sp_fatal("mixed tagging: %s has code built with %s, and %s has code built with %s; "
              "compile all of it with the same --tagging",
              first.file, tagging_name(first.tagging), file_name(file), tagging_name(tagging));
@@ -47,14 +60,17 @@ static const void *bound(const int32_t *field) {
   return (const char *)field + *field;
 }
 
+static void add_image(const struct sp_unit *unit) {
+  SP_PUSH(units.images, (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
+                                          bound(&unit->globals_start), bound(&unit->globals_stop)});
+}
+
 static void add_unit(const struct dl_phdr_info *file, const struct sp_unit *unit, bool new_image) {
   check_tagging(file, unit->flags & TAGGING);
   units.in_any |= unit->flags;
   units.in_all &= unit->flags;
   if (new_image)
-    SP_PUSH(units.images,
-            (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
-                              bound(&unit->globals_start), bound(&unit->globals_stop)});
+    add_image(unit);
 }
 
 static void read_notes(const struct dl_phdr_info *file, const Elf64_Phdr *segment,
@@ -103,24 +119,76 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
   return 0;
 }
 
-static void lock_current_units(void) {
+static void append_added_code(void) {
+  units.images.count = images_of_files;
+  for (size_t i = 0; i < added.code.count; i++)
+    add_image(added.code.items[i]->unit);
+  units.in_any |= added.in_any;
+  units.in_all &= added.in_all;
+  units.changes++;
+  added.changed = false;
+}
+
+static void lock_current_files(void) {
   int program_errno = errno;
   bool started = false;
   pthread_mutex_lock(&sp_units_lock);
   dl_iterate_phdr(read_file, &started);
+  if (started)
+    images_of_files = units.images.count;
+  added.changed |= started;
   errno = program_errno;
+}
+
+static void lock_current_units(void) {
+  lock_current_files();
+  if (added.changed)
+    append_added_code();
 }
 
 const struct sp_units *sp_units(void) {
   lock_current_units();
+  agrees_on_tagging("a program that used the heap before it loaded managed code", 0);
   pthread_mutex_unlock(&sp_units_lock);
   return &units;
 }
 
-void sp_find_thread_locals(struct sp_thread_locals *locals) {
+const char *sp_units_add(const struct sp_added_code *code) {
+  lock_current_files();
+  bool agrees = agrees_on_tagging(code->name, code->flags & TAGGING);
+  if (agrees) {
+    added.in_any |= code->flags;
+    added.in_all &= code->common_flags;
+    added.changed = true;
+  }
+  if (agrees && code->unit)
+    SP_PUSH(added.code, code);
+  pthread_mutex_unlock(&sp_units_lock);
+  return agrees ? NULL : tagging_name(first.tagging);
+}
+
+void sp_units_remove(const struct sp_added_code *code) {
+  pthread_mutex_lock(&sp_units_lock);
+  size_t i = added.code.count - 1;
+  while (added.code.items[i] != code)
+    i--;
+  added.code.items[i] = added.code.items[--added.code.count];
+  added.changed = true;
+  pthread_mutex_unlock(&sp_units_lock);
+}
+
+void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_added_code *code) {
+  pthread_mutex_lock(&sp_units_lock);
+  for (size_t i = locals->runs.count; i--;)
+    if ((uintptr_t)locals->runs.items[i].listed - code->start < code->end - code->start)
+      locals->runs.items[i] = locals->runs.items[--locals->runs.count];
+  pthread_mutex_unlock(&sp_units_lock);
+}
+
+static void lock_thread_locals(struct sp_thread_locals *locals) {
   lock_current_units();
-  if (locals->changes != units.loads + units.unloads) {
-    locals->changes = units.loads + units.unloads;
+  if (locals->changes != units.changes) {
+    locals->changes = units.changes;
     locals->runs.count = 0;
     for (size_t i = 0; i < units.images.count; i++) {
       const struct sp_image *image = &units.images.items[i];
@@ -130,17 +198,22 @@ void sp_find_thread_locals(struct sp_thread_locals *locals) {
                   (struct sp_local_run){run, ((void *(*)(void))(uintptr_t)run->start)()});
     }
   }
+}
+
+void sp_find_thread_locals(struct sp_thread_locals *locals) {
+  lock_thread_locals(locals);
   pthread_mutex_unlock(&sp_units_lock);
 }
 
 void sp_clear_thread_locals(struct sp_thread_locals *locals) {
-  sp_find_thread_locals(locals);
+  lock_thread_locals(locals);
   for (size_t i = 0; i < locals->runs.count; i++) {
     const struct sp_root_run *run = locals->runs.items[i].listed;
     char *slot = (char *)locals->runs.items[i].start + run->offset;
     for (uint64_t k = 0; k < run->count; k++, slot += run->stride)
       memset(slot, 0, run->flags & SP_RUN_COMPRESSED ? 4 : 8);
   }
+  pthread_mutex_unlock(&sp_units_lock);
 }
 
 static char description[256];

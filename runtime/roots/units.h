@@ -1,14 +1,15 @@
-/* The managed code that is loaded in this process, found through the notes of abi/unit.h. */
+/* The managed code that is loaded in this process, found through the notes of abi/unit.h or added
+ * by a JIT. */
 #ifndef SP_RUNTIME_ROOTS_UNITS_H
 #define SP_RUNTIME_ROOTS_UNITS_H
 
-#include "abi/unit.h"
+#include "abi/jit.h"
 #include "runtime/roots/sections.h"
 #include "runtime/support/vector.h"
 
 #include <pthread.h>
 
-/* A program or shared library that holds at least one unit. */
+/* A program, a shared library or added code that holds at least one unit. */
 struct sp_image {
   const uint8_t *maps, *maps_end;
   const struct sp_root_run *globals, *globals_end;
@@ -20,6 +21,7 @@ struct sp_units {
   uint32_t in_any, in_all; /* the sp_unit_flags that some unit has, and that every unit has */
   /* How many files the process has loaded and unloaded, managed or not. */
   unsigned long long loads, unloads;
+  unsigned long long changes; /* grows with those, and when a JIT adds or removes code */
 };
 
 /* Looks again only if a file was loaded or unloaded since the last call. An unknown format or
@@ -35,11 +37,16 @@ struct sp_thread_locals {
     void *start;
   })
   runs;
-  unsigned long long changes; /* the loads and unloads that `runs` accounts for */
+  unsigned long long changes; /* of the units, that `runs` accounts for */
 };
 
 void sp_find_thread_locals(struct sp_thread_locals *locals);
 void sp_clear_thread_locals(struct sp_thread_locals *locals);
+
+/* As in abi/jit.h. They require that the world is not stopped. */
+const char *sp_units_add(const struct sp_added_code *code);
+void sp_units_remove(const struct sp_added_code *code);
+void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_added_code *code);
 
 extern pthread_mutex_t sp_units_lock;
 

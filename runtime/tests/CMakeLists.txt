@@ -40,7 +40,7 @@ add_runtime_test(runtime_container container_test.c ${barriers})
 add_runtime_test(runtime_threads threads_test.c ${barriers})
 
 # The whole runtime once more, under ThreadSanitizer.
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND NOT STILLPOINT_SANITIZE)
   get_target_property(roots_sources stillpoint_roots_objects SOURCES)
   get_target_property(heap_sources stillpoint_runtime SOURCES)
   set(sources ${roots_sources} ${heap_sources})

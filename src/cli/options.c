@@ -1,135 +1,27 @@
-/* Reads the command line, and prints the help. One table drives both. */
-#include "src/cli/cli.h"
+/* Reads the command line. */
+#include "src/cli/tables.h"
 
 #include <getopt.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-static const struct {
-  const char *name, *operands, *purpose, *example;
-} commands[COMMANDS] = {
-    [COMMAND_RUN] = {"run", "FILE... [-- ARG...]",
-                     "Compile and run; exits with the program's status",
-                     "stillpoint run -O2 trees.c -- 18"},
-    [COMMAND_BUILD] = {"build", "FILE... -o PROGRAM", "Compile, and link with the runtime",
-                       "stillpoint build -O2 main.ll helpers.c -lz -o program"},
-    [COMMAND_COMPILE] = {"compile", "FILE -o OUT", "Compile one module to an object",
-                         "stillpoint compile -O2 module.ll -o module.o"},
-    [COMMAND_REWRITE] = {"rewrite", "FILE -o OUT", "Make safepoints explicit, for stock LLVM",
-                         "stillpoint rewrite module.bc -o - | llc -O2 -o module.s"},
-    [COMMAND_VERIFY] = {"verify", "FILE", "Report each place where a reference could be lost",
-                        "stillpoint verify module.ll"},
-    [COMMAND_MAPS] = {"maps", "FILE", "Show the stack maps of an object, library or program",
-                      "stillpoint maps --disassemble module.o"},
-};
-
-enum {
-  LINKING = 1 << COMMAND_RUN | 1 << COMMAND_BUILD,
-  GENERATING = LINKING | 1 << COMMAND_COMPILE,
-  COMPILING = GENERATING | 1 << COMMAND_REWRITE | 1 << COMMAND_VERIFY,
-  WRITING = 1 << COMMAND_BUILD | 1 << COMMAND_COMPILE | 1 << COMMAND_REWRITE,
-  EVERY_COMMAND = (1 << COMMANDS) - 1,
-};
-
-/* Options without a letter. */
-enum {
-  EMIT = 256,
-  BACKEND,
-  COLLECTOR,
-  STACKMAP,
-  ROOTS,
-  TAGGING,
-  TARGET,
-  CPU,
-  POLLS,
-  NO_POLLS,
-  PRINT_BASES,
-  PRINT_LIVE,
-  JSON,
-  DISASSEMBLE,
-  CHECK,
-  DROP_ROOT
-};
-
-static const struct option_row {
-  int key;
-  unsigned commands;
-  const char *name;  /* null for a letter alone */
-  const char *value; /* null for a flag; choices are in the order of their enum, between bars */
-  const char *purpose;
-} rows[] = {
-    {'o', WRITING, NULL, "FILE", "the output; - is standard output"},
-    {'S', 1 << COMMAND_REWRITE, NULL, NULL, "write text, as for an output that ends in .ll"},
-    {'O', COMPILING, NULL, "0|1|2|3", "how much of LLVM's optimizer runs first; default 0"},
-    {'g', COMPILING, NULL, NULL, "debug info, for C"},
-    {'I', COMPILING, NULL, "DIR", "a folder of headers, for C"},
-    {'D', COMPILING, NULL, "NAME[=VALUE]", "a macro, for C"},
-    {'l', LINKING, NULL, "NAME", "a library to link"},
-    {'L', LINKING, NULL, "DIR", "a folder of libraries"},
-    {'j', GENERATING, NULL, "N", "the most threads to compile on"},
-    {EMIT, 1 << COMMAND_COMPILE, "emit", "obj|asm|mir",
-     "an object (default), assembly, or machine IR"},
-    {BACKEND, GENERATING, "backend", "native|llvm", "default: native where it can, else LLVM's"},
-    {COLLECTOR, COMPILING, "collector", "builtin|external",
-     "whether to add our polls, barriers and allocation"},
-    {STACKMAP, GENERATING, "stackmap", "compact|llvm", "our format, or LLVM's version 3"},
-    {ROOTS, GENERATING, "roots", "registers|stack", "where references may be during a call"},
-    {TAGGING, COMPILING, "tagging", "even-ints|odd-ints", "the lowest bit that marks an integer"},
-    {POLLS, COMPILING, "polls", NULL,
-     "inline the module's gc.safepoint_poll at entries and in loops"},
-    {NO_POLLS, COMPILING, "no-polls", NULL, "leave polls out, for a program with one thread"},
-    {TARGET, COMPILING, "target", "TRIPLE", "default: the module's, else the host's"},
-    {CPU, COMPILING, "cpu", "NAME", "default: each function's, else the target's baseline"},
-    {PRINT_BASES, COMPILING, "print-bases", NULL,
-     "show each derived pointer's base on standard error"},
-    {PRINT_LIVE, 1 << COMMAND_REWRITE, "print-live", NULL,
-     "show what each safepoint relocates, likewise"},
-    {JSON, 1 << COMMAND_MAPS, "json", NULL, "as JSON"},
-    {DISASSEMBLE, 1 << COMMAND_MAPS, "disassemble", NULL,
-     "as code, with the roots beside each call"},
-    {CHECK, COMPILING, "check", NULL, "check what the compiler makes, as STILLPOINT_CHECK=1 does"},
-    {DROP_ROOT, GENERATING, "drop-root", "N",
-     "leave the Nth root out of the maps, to test the checks"},
-    {'h', EVERY_COMMAND, "help", NULL, "show this"},
-};
-
-static void print_overview(FILE *out) {
-  fputs("Precise, moving garbage collection for LLVM IR. A FILE is .ll, .bc or .c.\n\n", out);
-  for (size_t i = 0; i < COMMANDS; i++)
-    fprintf(out, "  stillpoint %-7s %-20s %s\n", commands[i].name, commands[i].operands,
-            commands[i].purpose);
-  fputs("\nEach has --help. stillpoint --version shows the version.\n", out);
-}
-
-static const char *spelling(struct arena *arena, const struct option_row *row) {
-  return row->name ? arena_format(arena, "--%s", row->name) : arena_format(arena, "-%c", row->key);
-}
-
-static _Noreturn void print_help(const struct invocation *invocation) {
-  printf("usage: stillpoint %s [OPTION...] %s\n%s.\n\n", commands[invocation->command].name,
-         commands[invocation->command].operands, commands[invocation->command].purpose);
-  for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
-    const char *joint = row->name ? "=" : " ";
-    if (row->commands >> invocation->command & 1)
-      printf("  %-30s %s\n",
-             arena_format(invocation->arena, "%s%s%s", spelling(invocation->arena, row),
-                          row->value && row->key != 'O' ? joint : "", row->value ? row->value : ""),
-             row->purpose);
+static unsigned choice_among(struct arena *arena, const struct option_row *row, const char *choices,
+                             const char *value) {
+  string_array names = {0};
+  for (const char *at = choices; *at; at += *at == '|') {
+    int length = (int)strcspn(at, "|");
+    PUSH(arena, names, arena_format(arena, "%.*s", length, at));
+    if (!strcmp(LAST(names), value))
+      return names.count - 1;
+    at += length;
   }
-  printf("\nexample: %s\n", commands[invocation->command].example);
-  exit(EXIT_SUCCESS);
+  fail(EXIT_BAD_USAGE, "%s takes %s, not '%s'%s", spelling(arena, row), choices, value,
+       suggestion(arena, value, names, ""));
 }
 
 static unsigned choice(struct arena *arena, const struct option_row *row, const char *value) {
-  unsigned index = 0;
-  for (const char *at = row->value; *at; at += *at == '|', index++) {
-    size_t length = strcspn(at, "|");
-    if (length == strlen(value) && !strncmp(at, value, length))
-      return index;
-    at += length;
-  }
-  fail(EXIT_BAD_USAGE, "%s takes %s, not '%s'", spelling(arena, row), row->value, value);
+  return choice_among(arena, row, row->value, value);
 }
 
 static unsigned positive_number(const char *value) {
@@ -140,19 +32,28 @@ static unsigned positive_number(const char *value) {
   return (unsigned)number;
 }
 
+static void write_text(struct invocation *invocation) {
+  invocation->options.output =
+      invocation->command == COMMAND_PROTECT ? STILLPOINT_PROTECTED_TEXT : STILLPOINT_EXPLICIT_TEXT;
+}
+
 static void apply_flag(struct invocation *invocation, int key) {
   struct stillpoint_options *options = &invocation->options;
   options->print_bases |= key == PRINT_BASES;
   options->print_live |= key == PRINT_LIVE;
   options->check |= key == CHECK;
+  options->executable |= key == EXECUTABLE;
+  options->time_passes |= key == TIME_PASSES;
   if (key == 'S')
-    options->output = STILLPOINT_EXPLICIT_TEXT;
+    write_text(invocation);
   else if (key == POLLS || key == NO_POLLS)
     options->polls = key == POLLS ? STILLPOINT_POLLS_OF_MODULE : STILLPOINT_POLLS_NONE;
   else if (key == JSON || key == DISASSEMBLE)
     invocation->view = key == JSON ? STILLPOINT_VIEW_JSON : STILLPOINT_VIEW_DISASSEMBLY;
-  else if (key == 'h')
-    print_help(invocation);
+  if (key == 'h') {
+    print_help(invocation->arena, invocation->command);
+    exit(EXIT_SUCCESS);
+  }
 }
 
 static void apply(struct invocation *invocation, const struct option_row *row, const char *value) {
@@ -168,6 +69,7 @@ static void apply(struct invocation *invocation, const struct option_row *row, c
   case 'g':
   case 'I':
   case 'D':
+    options->debug_text |= row->key == 'g';
     PUSH(arena, invocation->for_clang,
          arena_format(arena, "-%c%s", row->key, row->value ? value : ""));
     break;
@@ -199,6 +101,16 @@ static void apply(struct invocation *invocation, const struct option_row *row, c
   case CPU:
     options->cpu = value;
     break;
+  case PRINT_AFTER:
+    choice_among(arena, row, passes, value);
+    options->print_after = value;
+    break;
+  case FUNCTION:
+    options->function = value + (*value == '@');
+    break;
+  case DEPFILE:
+    invocation->depfile = value;
+    break;
   case 'j':
     options->jobs = positive_number(value);
     break;
@@ -210,37 +122,49 @@ static void apply(struct invocation *invocation, const struct option_row *row, c
   }
 }
 
-/* A file whose name starts with a dash must not look like an option to clang or the linker. */
+/* A file's name must not look like an option, or a file of options, to clang or the linker. */
 static void add_file(struct invocation *invocation, const char *path) {
   PUSH(invocation->arena, invocation->inputs,
-       path[0] == '-' && path[1] ? arena_format(invocation->arena, "./%s", path) : path);
+       (path[0] == '-' && path[1]) || path[0] == '@' ? arena_format(invocation->arena, "./%s", path)
+                                                     : path);
+}
+
+static _Noreturn void refuse_option(const struct invocation *invocation, const char *word) {
+  struct arena *arena = invocation->arena;
+  const char *command = commands[invocation->command].name;
+  string_array names = {0};
+  EACH_ROW (row)
+    if (row->commands >> invocation->command & 1)
+      PUSH(arena, names, spelling(arena, row));
+  fail(EXIT_BAD_USAGE, "%s has no option %s%s", command, word,
+       suggestion(arena, arena_format(arena, "%.*s", (int)strcspn(word, "="), word), names,
+                  arena_format(arena, "; see stillpoint %s --help", command)));
 }
 
 static void parse_options(struct invocation *invocation, int count, char **words) {
-  struct option long_options[COUNT_OF(rows) + 1] = {{0}}, *next = long_options;
+  ARRAY(struct option) long_options = {0};
   struct bytes letters = {.arena = invocation->arena};
   put_text(&letters, "-:");
-  for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+  EACH_ROW (row) {
     if (row->name)
-      *next++ =
-          (struct option){row->name, row->value ? required_argument : no_argument, NULL, row->key};
+      PUSH(invocation->arena, long_options,
+           {row->name, row->value ? required_argument : no_argument, NULL, row->key});
     if (row->key < EMIT)
       put_text(&letters, "%c%s", row->key, row->value ? ":" : "");
   }
-  const char *name = commands[invocation->command].name;
+  PUSH(invocation->arena, long_options, {0});
   for (int key, word = 1;
-       (key = getopt_long(count, words, (char *)letters.at, long_options, NULL)) != -1;
+       (key = getopt_long(count, words, (char *)letters.at, long_options.at, NULL)) != -1;
        word = optind) {
     const struct option_row *row = rows;
-    while (row < rows + COUNT_OF(rows) && row->key != key)
+    while (row->key && row->key != key)
       row++;
     if (key == 1)
       add_file(invocation, optarg);
     else if (key == ':')
       fail(EXIT_BAD_USAGE, "%s needs a value", words[word]);
     else if (key == '?' || !(row->commands >> invocation->command & 1))
-      fail(EXIT_BAD_USAGE, "%s has no option %s; see stillpoint %s --help", name, words[word],
-           name);
+      refuse_option(invocation, words[word]);
     else
       apply(invocation, row, optarg);
   }
@@ -252,17 +176,34 @@ static void parse_options(struct invocation *invocation, int count, char **words
   }
 }
 
-static enum command_name find_command(const char *word) {
-  for (unsigned i = 0; i < COMMANDS; i++)
+static enum command_name find_command(struct arena *arena, const char *word) {
+  string_array names = {0};
+  ADD_WORDS(arena, names, "--help", "--version");
+  for (unsigned i = 0; i < COMMANDS; i++) {
     if (!strcmp(word, commands[i].name))
       return (enum command_name)i;
+    PUSH(arena, names, commands[i].name);
+  }
   if (!strcmp(word, "--version"))
-    puts("stillpoint " STILLPOINT_VERSION);
-  else if (!strcmp(word, "--help") || !strcmp(word, "-h"))
+    printf("stillpoint %s\n", stillpoint_version());
+  else if (!strcmp(word, "--manual"))
+    print_manual(arena);
+  else if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help"))
     print_overview(stdout);
   else
-    fail(EXIT_BAD_USAGE, "there is no command '%s'; see stillpoint --help", word);
+    fail(EXIT_BAD_USAGE, "there is no command '%s'%s", word,
+         suggestion(arena, word, names, "; see stillpoint --help"));
   exit(EXIT_SUCCESS);
+}
+
+/* Only IR may take the place of the file that it came from. */
+static void protect_inputs(const struct invocation *invocation, const char *output) {
+  struct stat written, read;
+  if (!output || !strcmp(output, "-") || stat(output, &written) || !S_ISREG(written.st_mode))
+    return;
+  EACH (input, invocation->inputs)
+    if (!stat(*input, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+      fail(EXIT_BAD_USAGE, "the output %s would overwrite an input", output);
 }
 
 struct invocation parse_command_line(struct arena *arena, int count, char **words) {
@@ -271,20 +212,26 @@ struct invocation parse_command_line(struct arena *arena, int count, char **word
     exit(EXIT_BAD_USAGE);
   }
   const char *check = getenv("STILLPOINT_CHECK");
-  struct invocation invocation = {.arena = arena,
-                                  .command = find_command(words[1]),
-                                  .options.check = check && !strcmp(check, "1")};
-  if (invocation.command == COMMAND_REWRITE) {
-    invocation.options.collector = STILLPOINT_COLLECTOR_EXTERNAL;
-    invocation.options.output = STILLPOINT_EXPLICIT_BITCODE;
-  } else if (invocation.command == COMMAND_VERIFY) {
-    invocation.options.output = STILLPOINT_NO_OUTPUT;
-  }
+  enum command_name command = find_command(arena, words[1]);
+  struct invocation invocation = {
+      arena,
+      command,
+      {.output = commands[command].output,
+       .collector = command == COMMAND_REWRITE ? STILLPOINT_COLLECTOR_EXTERNAL
+                                               : STILLPOINT_COLLECTOR_BUILTIN,
+       .check = check && !strcmp(check, "1")},
+      .output = command == COMMAND_GRAPH || command == COMMAND_MAPS ? "-" : NULL,
+      .dependencies.arena = arena};
   parse_options(&invocation, count - 1, words + 1);
   bool links = LINKING >> invocation.command & 1;
   if (!invocation.inputs.count || (!links && invocation.inputs.count > 1))
     fail(EXIT_BAD_USAGE, "%s takes %s", words[1], links ? "at least one file" : "one file");
   if (!invocation.output && WRITING >> invocation.command & 1)
     fail(EXIT_BAD_USAGE, "%s needs an output: -o FILE", words[1]);
+  if (WRITING_IR >> command & 1 && ends_with(invocation.output, ".ll"))
+    write_text(&invocation);
+  if (!(WRITING_IR >> command & 1) || ends_with(invocation.output, ".c"))
+    protect_inputs(&invocation, invocation.output);
+  protect_inputs(&invocation, invocation.depfile);
   return invocation;
 }

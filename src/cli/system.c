@@ -16,14 +16,13 @@
 
 enum { READ_STEP = 1 << 16, LARGEST_INPUT = 1 << 30 };
 
-void fail(int status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fputs("stillpoint: error: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
-  va_end(arguments);
-  exit(status);
+void add_words(struct arena *arena, string_array *array, const char *const *words, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    PUSH(arena, *array, words[i]);
+}
+
+bool ends_with(const char *text, const char *suffix) {
+  return strlen(text) >= strlen(suffix) && !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
 static _Noreturn void fail_to(const char *action, const char *path) {
@@ -45,12 +44,13 @@ struct bytes read_file(struct arena *arena, const char *path) {
     if (got < 0)
       fail_to("read", path);
   }
-  close(file);
+  if (file != STDIN_FILENO)
+    close(file);
   return contents;
 }
 
 static bool write_all(FILE *file, const void *data, size_t size) {
-  bool written = file && fwrite(data, 1, size, file) == size;
+  bool written = file && (!size || fwrite(data, 1, size, file) == size);
   return file && !fclose(file) && written;
 }
 
@@ -93,6 +93,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind,
 void remove_temporary_files(void) {
   if (temporary_folder)
     nftw(temporary_folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+  temporary_folder = NULL;
 }
 
 const char *temporary_file(struct arena *arena, const char *model, const char *suffix) {
@@ -121,11 +122,13 @@ void run_tool(struct arena *arena, string_array words) {
     exit(EXIT_BAD_INPUT);
 }
 
-const char *beside_command(struct arena *arena, const char *relative) {
+/* In a build folder the command is at the top, and in an installation it is in bin. */
+const char *installed_file(struct arena *arena, const char *relative) {
   char *command = realpath("/proc/self/exe", NULL);
   if (!command)
     fail_to("find", "the stillpoint command");
-  const char *path = arena_format(arena, "%s/%s", dirname(command), relative);
+  const char *folder = arena_format(arena, "%s", dirname(command));
   free(command);
-  return path;
+  bool is_at_top = !access(arena_format(arena, "%s/%s", folder, STILLPOINT_RUNTIME), F_OK);
+  return arena_format(arena, "%s/%s%s", folder, is_at_top ? "" : "../", relative);
 }

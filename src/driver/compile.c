@@ -1,25 +1,36 @@
-/* The library's entry points. */
+/* The entry points of compiler.h, and the way that each output takes. */
+#include "src/driver/job.h"
 #include "src/driver/native.h"
+#include "src/inspect/graphviz.h"
 #include "src/inspect/inspect.h"
+#include "src/ir/observe.h"
 #include "src/llvm/backend.h"
 
 #include <llvm-c/BitWriter.h>
-#include <stdlib.h>
 #include <string.h>
 
-struct job {
-  const char *name;
-  const void *input;
-  size_t size;
-  struct stillpoint_options options;
-  void (*run)(struct module *module, const struct job *job, struct bytes *out);
-  bool keeps_names;
-  enum stillpoint_view view;
-};
+static void check_options(struct module *module) {
+  const struct stillpoint_options *options = module->options;
+  const struct {
+    const char *name;
+    unsigned value, last;
+  } ranges[] = {{"optimization", options->optimization, 3},
+                {"output", options->output, STILLPOINT_GRAPH},
+                {"backend", options->backend, STILLPOINT_BACKEND_LLVM},
+                {"collector", options->collector, STILLPOINT_COLLECTOR_EXTERNAL},
+                {"stackmap", options->stackmap, STILLPOINT_STACKMAP_LLVM},
+                {"roots", options->roots, STILLPOINT_ROOTS_STACK},
+                {"tagging", options->tagging, STILLPOINT_TAGGING_ODD_INTS},
+                {"polls", options->polls, STILLPOINT_POLLS_NONE}};
+  for (size_t i = 0; i < COUNT_OF(ranges); i++)
+    if (ranges[i].value > ranges[i].last)
+      refuse(module, NULL, "the option '%s' is %u, and can be at most %u", ranges[i].name,
+             ranges[i].value, ranges[i].last);
+}
 
-static void write_explicit_ir(struct module *module, struct bytes *out) {
-  make_explicit(module, NULL);
-  if (module->options->output == STILLPOINT_EXPLICIT_TEXT) {
+static void write_ir(struct module *module, struct bytes *out) {
+  if (module->options->output == STILLPOINT_EXPLICIT_TEXT ||
+      module->options->output == STILLPOINT_PROTECTED_TEXT) {
     char *text = LLVMPrintModuleToString(module->ir);
     put_bytes(out, text, strlen(text));
     LLVMDisposeMessage(text);
@@ -30,105 +41,140 @@ static void write_explicit_ir(struct module *module, struct bytes *out) {
   LLVMDisposeMemoryBuffer(bitcode);
 }
 
-static void only_check(struct module *module) {
+static void check_and_draw(struct module *module, struct bytes *out) {
   EACH_FUNCTION (function, module)
     if (is_managed(function) && !LLVMIsDeclaration(function)) {
       struct flow flow;
       prepare_function(module, function);
-      finish_function(module, function, &flow);
+      struct bases bases = finish_function(module, function, &flow);
+      if (module->options->output == STILLPOINT_GRAPH && is_shown(module, function))
+        draw_function(module, &flow, &bases, out);
       arena_reset(&module->scratch);
     }
   stop_if_reported(module);
+  if (module->options->output == STILLPOINT_GRAPH && !out->count)
+    refuse(module, NULL, "there is no managed function to draw");
 }
 
-static void compile(struct module *module, const struct job *job, struct bytes *out) {
-  bool through_llvm = job->options.backend == STILLPOINT_BACKEND_LLVM;
-  module_read(module, job->input, job->size);
+static void take_source(struct module *module, const struct stillpoint_source *source) {
+  check_options(module);
+  begin_observing(module);
+  if (source->module)
+    module_copy(module, source->module);
+  else
+    module_read(module, source->data, source->size);
   module_configure(module);
+  const char *shown = module->options->function;
+  if (shown && !LLVMGetNamedFunction(module->ir, shown) && !module->is_for_jit)
+    refuse(module, NULL, "there is no function @%s", shown);
+}
+
+/* Returns whether the output is the module itself. */
+static bool transform(struct module *module, struct bytes *out) {
+  bool through_llvm = module->options->backend == STILLPOINT_BACKEND_LLVM;
+  if (writes_protected_ir(module)) {
+    protect_module(module);
+    return true;
+  }
   if (through_llvm || writes_explicit_ir(module))
     move_compressed_space(module);
   prepare_module(module);
-  if (job->options.output == STILLPOINT_NO_OUTPUT)
-    only_check(module);
-  else if (writes_explicit_ir(module))
-    write_explicit_ir(module, out);
+  if (module->is_for_jit)
+    prepare_for_jit(module);
+  if (writes_explicit_ir(module))
+    make_explicit(module, NULL);
+  else if (module->options->output >= STILLPOINT_NO_OUTPUT)
+    check_and_draw(module, out);
   else
     (through_llvm ? compile_through_llvm : compile_natively)(module, out);
+  return writes_explicit_ir(module);
 }
 
-static void show_maps(struct module *module, const struct job *job, struct bytes *out) {
-  elf_version(EV_CURRENT);
-  char *copy = NEW(&module->arena, char, job->size);
-  struct elf_file file = elf_file_open(
-      module, elf_memory(job->size ? memcpy(copy, job->input, job->size) : copy, job->size));
-  shown_array functions = read_maps(&file);
-  if (job->view == STILLPOINT_VIEW_JSON)
-    show_as_json(&file, &functions, out);
-  else
-    show_as_text(&file, &functions, job->view == STILLPOINT_VIEW_DISASSEMBLY, out);
-}
-
-static void run(struct module *module, const struct job *job, struct stillpoint_result *result) {
-  if (setjmp(module->escape))
-    return;
+/* `job->extra`, if set, is where the caller wants the module. */
+static void compile(struct module *module, struct job *job, struct stillpoint_result *result) {
   struct bytes out = {.arena = &module->arena};
-  job->run(module, job, &out);
-  result->data = calloc(out.count + 1, 1);
-  result->size = out.count;
-  if (result->data && out.count)
-    memcpy(result->data, out.at, out.count);
+  take_source(module, &job->source);
+  if (transform(module, &out) && !job->extra)
+    write_ir(module, &out);
+  end_observing(module);
+  if (!job->extra) {
+    set_output(module, result, &out);
+    return;
+  }
+  *(LLVMModuleRef *)job->extra = module->ir;
+  module->ir = NULL;
 }
 
-/* Changes the job if a failed attempt calls for another: with LLVM's back end, or, to make the
- * errors clear, with the names that were not read. */
-static bool should_try_again(const struct module *module, struct job *job) {
-  if (module->lacks_native_support && job->options.backend == STILLPOINT_BACKEND_DEFAULT &&
-      job->options.output != STILLPOINT_MACHINE_IR) {
-    job->options.backend = STILLPOINT_BACKEND_LLVM;
-    return true;
-  }
-  job->keeps_names = true;
-  return module->refused && LLVMContextShouldDiscardValueNames(module->context);
-}
-
-static bool finish(struct job *job, struct stillpoint_result *result) {
-  *result = (struct stillpoint_result){0};
-  struct module module;
-  for (;;) {
-    module_open(&module, job->name, &job->options);
-    module.keeps_names = job->keeps_names;
-    run(&module, job, result);
-    if (result->data || !should_try_again(&module, job))
-      break;
-    module_close(&module);
-  }
-  if (!result->data)
-    result->errors =
-        strdup(module.refused ? (const char *)module.errors.at : "error: out of memory\n");
-  if (module.notes.count)
-    result->notes = strdup((const char *)module.notes.at);
-  if (!job->options.exits_next)
-    module_close(&module);
-  return result->data;
+static struct job job_for(struct stillpoint_source source, const struct stillpoint_options *given) {
+  struct stillpoint_options options = given ? *given : (struct stillpoint_options){0};
+  return (struct job){compile, source, options,
+                      .keeps_names = options.output >= STILLPOINT_EXPLICIT_BITCODE ||
+                                     options.print_bases || options.print_live ||
+                                     options.print_after};
 }
 
 bool stillpoint_compile(const char *name, const void *input, size_t size,
                         const struct stillpoint_options *options,
                         struct stillpoint_result *result) {
-  struct job job = {name, input, size, *options, compile};
-  job.keeps_names =
-      options->output >= STILLPOINT_EXPLICIT_BITCODE || options->print_bases || options->print_live;
-  return finish(&job, result);
+  struct job job = job_for((struct stillpoint_source){NULL, name, input, size}, options);
+  return run_job(&job, result);
+}
+
+bool stillpoint_compile_module(LLVMModuleRef module, const struct stillpoint_options *options,
+                               struct stillpoint_result *result) {
+  struct job job = job_for((struct stillpoint_source){module}, options);
+  return run_job(&job, result);
+}
+
+static LLVMModuleRef derive_module(LLVMModuleRef module, const struct stillpoint_options *options,
+                                   enum stillpoint_output output,
+                                   struct stillpoint_result *result) {
+  LLVMModuleRef derived = NULL;
+  struct job job = job_for((struct stillpoint_source){module}, options);
+  job.options.output = output;
+  job.extra = &derived;
+  run_job(&job, result);
+  return derived;
+}
+
+LLVMModuleRef stillpoint_protect(LLVMModuleRef module, const struct stillpoint_options *options,
+                                 struct stillpoint_result *result) {
+  return derive_module(module, options, STILLPOINT_PROTECTED_BITCODE, result);
+}
+
+LLVMModuleRef stillpoint_rewrite(LLVMModuleRef module, const struct stillpoint_options *options,
+                                 struct stillpoint_result *result) {
+  return derive_module(module, options, STILLPOINT_EXPLICIT_BITCODE, result);
+}
+
+bool compile_for_jit(const struct stillpoint_source *source,
+                     const struct stillpoint_options *options, struct stillpoint_result *result) {
+  struct job job = job_for(*source, options);
+  job.is_for_jit = job.options.executable = true;
+  return run_job(&job, result);
+}
+
+static void show_maps(struct module *module, struct job *job, struct stillpoint_result *result) {
+  enum stillpoint_view view = *(enum stillpoint_view *)job->extra;
+  size_t size = job->source.size;
+  elf_version(EV_CURRENT);
+  char *copy = NEW_UNSET(&module->arena, char, size);
+  struct elf_file file =
+      elf_file_open(module, elf_memory(size ? memcpy(copy, job->source.data, size) : copy, size));
+  shown_array functions = read_maps(&file);
+  struct bytes out = {.arena = &module->arena};
+  if (view == STILLPOINT_VIEW_JSON)
+    show_as_json(&file, &functions, &out);
+  else
+    show_as_text(&file, &functions, view == STILLPOINT_VIEW_DISASSEMBLY, &out);
+  set_output(module, result, &out);
 }
 
 bool stillpoint_show_maps(const char *name, const void *input, size_t size,
                           enum stillpoint_view view, struct stillpoint_result *result) {
-  return finish(&(struct job){name, input, size, .run = show_maps, .view = view}, result);
+  return run_job(&(struct job){show_maps, {NULL, name, input, size}, .extra = &view}, result);
 }
 
-void stillpoint_result_free(struct stillpoint_result *result) {
-  free(result->data);
-  free(result->errors);
-  free(result->notes);
-  *result = (struct stillpoint_result){0};
+const char *stillpoint_version(void) {
+  return STILLPOINT_VERSION " (LLVM " LLVM_VERSION_STRING ")";
 }

@@ -6,6 +6,7 @@
 #include "src/driver/native.h"
 
 #include "src/debug/debug.h"
+#include "src/ir/observe.h"
 #include "src/lower/lower.h"
 #include "src/passes/passes.h"
 #include "src/support/workers.h"
@@ -41,6 +42,13 @@ static const char *symbol_name(const void *object, uint32_t symbol) {
   return ((const struct object *)object)->symbols.at[symbol].name;
 }
 
+static void after_machine_pass(struct native *native, enum pass pass,
+                               const struct x64_function *function) {
+  struct module *module = native->module;
+  if (observes_passes(module) && observe_pass(module, pass, function->code.function))
+    mir_print(&function->mir, &(struct mir_printer){&module->notes, symbol_name, &native->object});
+}
+
 static const char *find_fault(struct arena *arena, const struct mir_function *mir) {
   const char *fault = mir_verify(mir), *finder = fault ? "machine verifier" : "symbolic checker";
   fault = fault ? fault : mir_check(mir);
@@ -53,12 +61,14 @@ static void generate(struct native *native, struct x64_function *function, struc
   function->mir.arena = scratch;
   mir_lay_out(&function->mir);
   mir_allocate(&function->mir);
+  after_machine_pass(native, PASS_ALLOCATE, function);
   if (options->check)
     function->fault = find_fault(function->code.bytes.arena, &function->mir);
   if (options->output == STILLPOINT_MACHINE_IR)
     mir_print(&function->mir, &(struct mir_printer){native->out, symbol_name, &native->object});
   else if (!function->fault)
     x64_encode(function);
+  after_machine_pass(native, PASS_ENCODE, function);
   arena_reset(scratch);
 }
 
@@ -91,6 +101,7 @@ static void emit_oldest_batch(struct native *native) {
       describe_function(native->debug, &(*function)->code);
     arena_reset(&module->scratch);
   }
+  after_pass(module, PASS_WRITE, NULL);
   arena_reset(&batch->arena);
   *batch = (struct batch){.arena = batch->arena};
 }
@@ -121,6 +132,7 @@ static void select_function(struct native *native, LLVMValueRef ir, struct batch
   unsigned features = x64_features(module, ir);
   prepare_function(module, ir);
   lower_function(module, ir, x64_is_native, features);
+  after_pass(module, PASS_LOWER, ir);
   struct flow flow;
   struct bases bases = finish_function(module, ir, &flow);
   if (module->error_count)
@@ -139,6 +151,7 @@ static void select_function(struct native *native, LLVMValueRef ir, struct batch
       .literals.arena = arena,
   };
   x64_select(function, &flow, &bases, features);
+  after_machine_pass(native, PASS_SELECT, function);
   PUSH(arena, batch->functions, function);
   batch->size += function->mir.instructions.count;
 }
@@ -187,10 +200,11 @@ static void compile_functions(struct native *native) {
   }
 }
 
-/* Printing, and counting down to a dropped root, need the functions in their order. */
-static unsigned count_helpers(const struct stillpoint_options *options) {
+/* Printing, timing, and counting down to a dropped root need the functions in their order. */
+static unsigned count_helpers(const struct module *module) {
+  const struct stillpoint_options *options = module->options;
   cpu_set_t processors;
-  if (options->output == STILLPOINT_MACHINE_IR || options->drop_root)
+  if (options->output == STILLPOINT_MACHINE_IR || options->drop_root || observes_passes(module))
     return 0;
   if (options->jobs)
     return options->jobs - 1;
@@ -212,7 +226,7 @@ void compile_natively(struct module *module, struct bytes *out) {
                           object_open(module, EM_X86_64),
                           out,
                           module->options->drop_root,
-                          {generate_batch, &native, count_helpers(module->options)}};
+                          {generate_batch, &native, count_helpers(module)}};
   jmp_buf outer;
   memcpy(outer, module->escape, sizeof outer);
   bool succeeded = try_functions(&native);

@@ -60,7 +60,8 @@ void move_compressed_space(struct module *module) {
                                     LLVMGetDataLayoutStr(module->ir), COMPRESSED_SPACE_OF_C);
   LLVMDisposeModule(module->ir);
   module->known_functions = module->markers = (struct table){.arena = &module->arena};
-  module_read(module, changed.at, changed.count);
+  module->ir = NULL;
+  module_parse(module, (const char *)changed.at, changed.count, false);
   LLVMSetDataLayout(module->ir, layout);
   module->layout = LLVMGetModuleDataLayout(module->ir);
 }

@@ -1,6 +1,7 @@
 /* The rewriter's steps, in order. */
 #include "abi/unit.h"
 #include "src/explicit/explicit.h"
+#include "src/ir/observe.h"
 
 #include <string.h>
 
@@ -44,6 +45,7 @@ static void rewrite_function(struct module *module, LLVMValueRef function,
   define_references(module, function);
   repair_calls(module, function, !writes_explicit_ir(module));
   find_stack_roots(&state);
+  after_pass(module, PASS_LOWER, function);
   state.bases = finish_function(module, function, &state.flow);
   if (module->error_count)
     return;
@@ -59,6 +61,7 @@ static void rewrite_function(struct module *module, LLVMValueRef function,
     print_live(&state);
   relocate(&state);
   erase_unused_bases(module, &state.bases);
+  after_pass(module, PASS_RELOCATE, function);
 }
 
 /* The unit's note names the bounds of two sections, which must exist even when they are empty. */

@@ -1,6 +1,7 @@
 /* Settles what the input may leave open: target, data layout, tagging, and what is managed. */
 #include "abi/unit.h"
 #include "src/ir/calls.h"
+#include "src/ir/observe.h"
 #include "src/ir/types.h"
 
 #include <pthread.h>
@@ -8,6 +9,8 @@
 
 /* Managed functions all get this one: LLVM knows it, and inlines only between equal strategies. */
 #define COMMON_STRATEGY "statepoint-example"
+
+#define TAGGING_FLAG "stillpoint.tagging"
 
 enum { STRATEGIES_OF_LLVM = 2 }; /* the first ones here */
 static const char *const our_strategies[] = {COMMON_STRATEGY, "coreclr", "stillpoint",
@@ -84,8 +87,8 @@ static void choose_layout(struct module *module) {
     LLVMDisposeTargetData(standard);
     layout = arena_format(&module->arena, "%s-p2:32:32", adopt_message(module, text));
   }
-  if (module->is_managed &&
-      (module->options->optimization || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
+  if (module->is_managed && !module->is_protected &&
+      (meets_optimizer(module) || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
                           COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
   LLVMSetDataLayout(module->ir, layout);
@@ -99,8 +102,7 @@ static void choose_layout(struct module *module) {
 }
 
 static const char *tagging_of_module(struct module *module) {
-  static const char key[] = "stillpoint.tagging";
-  LLVMMetadataRef flag = LLVMGetModuleFlag(module->ir, key, strlen(key));
+  LLVMMetadataRef flag = LLVMGetModuleFlag(module->ir, TAGGING_FLAG, strlen(TAGGING_FLAG));
   if (!flag)
     return NULL;
   unsigned length = 0;
@@ -113,6 +115,9 @@ static void choose_tagging(struct module *module) {
                                       [STILLPOINT_TAGGING_ODD_INTS] = "odd-ints"};
   const char *asked = names[module->options->tagging];
   const char *declared = tagging_of_module(module);
+  if (asked && !declared && writes_protected_ir(module))
+    LLVMAddModuleFlag(module->ir, LLVMModuleFlagBehaviorError, TAGGING_FLAG, strlen(TAGGING_FLAG),
+                      LLVMMDStringInContext2(module->context, asked, strlen(asked)));
   if (asked && declared && strcmp(asked, declared) != 0)
     refuse(module, NULL, "the module's tagging is \"%s\", but \"%s\" was asked for", declared,
            asked);
@@ -128,7 +133,7 @@ static void choose_tagging(struct module *module) {
            name);
 }
 
-static bool handles_references(struct module *module, LLVMValueRef function) {
+bool handles_references(struct module *module, LLVMValueRef function) {
   for (LLVMValueRef argument = LLVMGetFirstParam(function); argument;
        argument = LLVMGetNextParam(argument))
     if (holds_references(module, LLVMTypeOf(argument)))
@@ -243,10 +248,13 @@ static void choose_cpu(struct module *module) {
 }
 
 void module_configure(struct module *module) {
+  after_pass(module, PASS_READ, NULL);
+  module->is_protected = LLVMGetNamedMetadataNumOperands(module->ir, PROTECTED_MARK);
   verify(module);
   choose_target(module);
   choose_cpu(module);
   choose_tagging(module);
   choose_managed_functions(module);
   choose_layout(module);
+  after_pass(module, PASS_VERIFY, NULL);
 }

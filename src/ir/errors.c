@@ -1,5 +1,5 @@
-/* Turns a fault into text that names its place: the source line, the function, the instruction. */
-#include "src/ir/module.h"
+/* Gives a fault its place: the source line, the function, the instruction. */
+#include "src/ir/text.h"
 
 #include <string.h>
 
@@ -14,33 +14,55 @@ char *adopt_message(struct module *module, char *message) {
   return copy;
 }
 
-static void put_source_position(struct module *module, LLVMValueRef place) {
+const char *code_of(struct module *module, LLVMValueRef instruction) {
+  char *text = adopt_message(module, LLVMPrintValueToString(instruction));
+  char *position = strstr(text, ", !dbg !");
+  if (position)
+    *position = '\0';
+  return text + strspn(text, " ");
+}
+
+void add_error(struct module *module, struct stillpoint_error error) {
+  if (!module->errors)
+    module->errors = NEW(&module->arena, struct stillpoint_error, MOST_ERRORS + 1);
+  if (error.code)
+    error.code = arena_format(&module->arena, "%.*s", LONGEST_QUOTE, error.code);
+  if (module->error_count <= MOST_ERRORS)
+    module->errors[module->error_count++] = error;
+}
+
+static bool take_source_position(struct module *module, LLVMValueRef place,
+                                 struct stillpoint_error *error) {
+  bool can_have_one =
+      LLVMIsAInstruction(place) || LLVMIsAFunction(place) || LLVMIsAGlobalVariable(place);
   unsigned length = 0;
-  bool is_instruction = place && LLVMIsAInstruction(place);
-  const char *file = is_instruction ? LLVMGetDebugLocFilename(place, &length) : NULL;
-  if (length && LLVMGetDebugLocLine(place))
-    put_text(&module->errors, "%.*s:%u:%u: ", (int)length, file, LLVMGetDebugLocLine(place),
-             LLVMGetDebugLocColumn(place));
-  else
-    put_text(&module->errors, "%s: ", module->name);
+  const char *file = can_have_one ? LLVMGetDebugLocFilename(place, &length) : NULL;
+  if (!length || !LLVMGetDebugLocLine(place))
+    return false;
+  error->file = arena_format(&module->arena, "%.*s", (int)length, file);
+  error->line = LLVMGetDebugLocLine(place);
+  error->column = LLVMIsAInstruction(place) ? LLVMGetDebugLocColumn(place) : 1;
+  return true;
 }
 
 static void put_error(struct module *module, LLVMValueRef place, const char *cause) {
-  put_source_position(module, place);
-  put_text(&module->errors, "error: ");
+  struct stillpoint_error error = {module->name, .cause = cause};
   LLVMValueRef owner = place;
-  if (place && LLVMIsAInstruction(place))
+  if (LLVMIsAInstruction(place))
     owner = LLVMGetBasicBlockParent(LLVMGetInstructionParent(place));
-  else if (place && LLVMIsAArgument(place))
+  else if (LLVMIsAArgument(place))
     owner = LLVMGetParamParent(place);
-  if (owner && LLVMIsAGlobalValue(owner))
-    put_text(&module->errors, "in @%s: ", name_of(owner));
-  put_text(&module->errors, "%s\n", cause);
-  if (place && !LLVMIsAGlobalValue(place)) {
-    const char *text = adopt_message(module, LLVMPrintValueToString(place));
-    put_text(&module->errors, "  %.*s\n", LONGEST_QUOTE, text + strspn(text, " "));
+  if (LLVMIsAGlobalValue(owner))
+    error.function = arena_format(&module->arena, "%s", name_of(owner));
+  if (place && !LLVMIsAGlobalValue(place))
+    error.code = code_of(module, place);
+  if (!take_source_position(module, place, &error) &&
+      !take_source_position(module, owner, &error) && error.function && module->text) {
+    struct text_line line = find_global(module, error.function);
+    error.line = line.number;
+    error.column = line.column;
   }
-  module->error_count++;
+  add_error(module, error);
 }
 
 void stop_if_reported(struct module *module) {

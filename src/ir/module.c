@@ -1,39 +1,25 @@
-/* A compilation's life: opening, reading the input, running LLVM's passes, closing. */
+/* A compilation's life: opening, running LLVM's passes, closing. */
 #include "src/ir/module.h"
 
 #include "src/ir/types.h"
 
-#include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
-#include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <string.h>
 
 /* Without a handler, LLVM prints its diagnostics and exits on an error. */
 static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context) {
   struct module *module = context;
   if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError)
     return;
-  const char *text = adopt_message(module, LLVMGetDiagInfoDescription(diagnostic));
-  put_text(&module->errors, "%s: error: %s\n", module->name, text);
-  module->error_count++;
+  const char *cause = adopt_message(module, LLVMGetDiagInfoDescription(diagnostic));
+  add_error(module, (struct stillpoint_error){module->name, .cause = cause});
 }
 
 void module_open(struct module *module, const char *name,
                  const struct stillpoint_options *options) {
-  LLVMContextRef context = LLVMContextCreate();
   *module = (struct module){
       .name = name,
       .options = options,
-      .context = context,
-      .builder = LLVMCreateBuilderInContext(context),
-      .nothing = LLVMVoidTypeInContext(context),
-      .i1 = LLVMInt1TypeInContext(context),
-      .i8 = LLVMInt8TypeInContext(context),
-      .i32 = LLVMInt32TypeInContext(context),
-      .i64 = LLVMInt64TypeInContext(context),
-      .pointer = LLVMPointerTypeInContext(context, 0),
-      .reference = LLVMPointerTypeInContext(context, REFERENCE_SPACE),
       .arena.when_exhausted = &module->escape,
       .scratch.when_exhausted = &module->escape,
       .known_functions.arena = &module->arena,
@@ -41,14 +27,46 @@ void module_open(struct module *module, const char *name,
       .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
       .recursive_calls.arena = &module->arena,
-      .errors.arena = &module->arena,
       .notes.arena = &module->arena,
   };
+}
+
+void module_use_context(struct module *module, LLVMContextRef context) {
+  if (context) {
+    module->borrowed.is_callers = true;
+    module->borrowed.discarded_names = LLVMContextShouldDiscardValueNames(context);
+    module->borrowed.handler = LLVMContextGetDiagnosticHandler(context);
+    module->borrowed.argument = LLVMContextGetDiagnosticContext(context);
+  } else {
+    context = LLVMContextCreate();
+  }
+  module->context = context;
+  module->builder = LLVMCreateBuilderInContext(context);
+  module->nothing = LLVMVoidTypeInContext(context);
+  module->i1 = LLVMInt1TypeInContext(context);
+  module->i8 = LLVMInt8TypeInContext(context);
+  module->i32 = LLVMInt32TypeInContext(context);
+  module->i64 = LLVMInt64TypeInContext(context);
+  module->pointer = LLVMPointerTypeInContext(context, 0);
+  module->reference = LLVMPointerTypeInContext(context, REFERENCE_SPACE);
   LLVMContextSetDiagnosticHandler(context, note_diagnostic, module);
 }
 
 void at_close(struct module *module, void (*release)(void *), void *resource) {
   PUSH(&module->arena, module->resources, {release, resource});
+}
+
+static void leave_context(struct module *module) {
+  LLVMDisposeBuilder(module->builder);
+  if (!module->borrowed.is_callers) {
+    LLVMContextDispose(module->context);
+    return;
+  }
+  if (module->ir)
+    LLVMDisposeModule(module->ir);
+  LLVMContextSetDiscardValueNames(module->context, module->borrowed.discarded_names);
+  LLVMContextSetDiagnosticHandler(module->context, module->borrowed.handler,
+                                  module->borrowed.argument);
 }
 
 void module_close(struct module *module) {
@@ -58,38 +76,10 @@ void module_close(struct module *module) {
     LLVMDisposeTargetMachine(module->machine);
   if (module->debug_builder)
     LLVMDisposeDIBuilder(module->debug_builder);
-  LLVMDisposeBuilder(module->builder);
-  LLVMContextDispose(module->context);
+  if (module->context)
+    leave_context(module);
   arena_free(&module->scratch);
   arena_free(&module->arena);
-}
-
-void module_read(struct module *module, const void *input, size_t size) {
-  static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
-  size_t skipped = 0;
-  if (size >= sizeof byte_order_mark && !memcmp(input, byte_order_mark, sizeof byte_order_mark))
-    skipped = sizeof byte_order_mark;
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
-      (const char *)input + skipped, size - skipped, module->name);
-  /* Names take a fifth of the time to read. Text cannot be read without them. */
-  bool is_bitcode = size >= 2 && !memcmp(input, "BC", 2);
-  LLVMContextSetDiscardValueNames(module->context, is_bitcode && !module->keeps_names);
-  char *message = NULL;
-  bool failed = LLVMParseIRInContext2(module->context, buffer, &module->ir, &message);
-  LLVMDisposeMemoryBuffer(buffer);
-  if (failed) {
-    put_text(&module->errors, "%s\n", adopt_message(module, message));
-    module->error_count++;
-  }
-  stop_if_reported(module);
-}
-
-void module_verify(struct module *module, const char *subject) {
-  char *message = NULL;
-  bool failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
-  const char *faults = adopt_message(module, message);
-  if (failed)
-    refuse(module, NULL, "%s is not valid LLVM IR:\n%s", subject, faults);
 }
 
 void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline) {

@@ -5,21 +5,38 @@
 #ifndef STILLPOINT_IR_MODULE_H
 #define STILLPOINT_IR_MODULE_H
 
+#include "src/ir/llvm_versions.h"
 #include "src/support/bytes.h"
 #include "src/support/table.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <stillpoint/compiler.h>
 
 typedef ARRAY(LLVMValueRef) value_array;
 
+/* Named metadata of a module on which the steps before the optimizer have run. */
+#define PROTECTED_MARK "stillpoint.protected"
+
+enum pass {
+#define PASS(identifier, name) PASS_##identifier,
+#include "src/ir/passes.def"
+  PASSES
+};
+
 struct module {
   const char *name;
   const struct stillpoint_options *options;
 
-  LLVMContextRef context;
+  const char *text; /* the input, if it is text */
+  size_t text_size;
+
+  LLVMContextRef context; /* null in a job that reads no IR */
+  struct {
+    bool is_callers, discarded_names;
+    LLVMDiagnosticHandler handler;
+    void *argument;
+  } borrowed; /* how to give the context back */
   LLVMModuleRef ir;
   LLVMBuilderRef builder;
   LLVMDIBuilderRef debug_builder; /* once needed */
@@ -30,9 +47,11 @@ struct module {
   struct arena arena;   /* lasts as long as the compilation */
   struct arena scratch; /* reset between functions */
 
-  bool keeps_names; /* of local values, which only errors and IR output show */
-  bool is_managed;  /* some function is */
-  bool is_prepared; /* `prepare_function` has already run on all of them */
+  bool keeps_names;  /* of local values, which only errors and IR output show */
+  bool is_managed;   /* some function is */
+  bool is_prepared;  /* `prepare_function` has already run on all of them */
+  bool is_protected; /* the steps before the optimizer had run on the input */
+  bool is_for_jit;
   bool asks_for_bases;
   uint32_t unit_flags; /* enum sp_unit_flag */
   struct table known_functions, markers, aggregates_with_references, protected_functions,
@@ -43,8 +62,10 @@ struct module {
     void *handle;
   })
   resources;
-  struct bytes errors, notes;
+  struct stillpoint_error *errors; /* once there is one, with room for the most that are kept */
   unsigned error_count;
+  struct bytes notes;
+  double pass_seconds[PASSES], last_pass_ended;
   bool refused, lacks_native_support;
   jmp_buf escape; /* where `refuse` and exhausted arenas go */
 };
@@ -58,8 +79,15 @@ void at_close(struct module *module, void (*release)(void *), void *resource);
 /* Any thread may call this, any number of times. */
 void register_llvm_targets(void);
 
-/* Parses text or bitcode. */
+/* Works in the caller's context, or with null in a new one. */
+void module_use_context(struct module *module, LLVMContextRef context);
+
+/* The two ways to get a module: from text or bitcode, or as a copy of the caller's. */
 void module_read(struct module *module, const void *input, size_t size);
+void module_copy(struct module *module, LLVMModuleRef original);
+
+/* Requires: a context, and no module. */
+void module_parse(struct module *module, const char *input, size_t size, bool is_bitcode);
 
 /* Verifies the module, and settles the target, the data layout, the tagging scheme and which
  * functions are managed. */
@@ -74,6 +102,9 @@ void module_run_passes(struct module *module, LLVMValueRef function, const char 
 /* Whether the function's calls are safepoints. */
 bool is_managed(LLVMValueRef function);
 
+/* Whether any argument, instruction or alloca of the function holds a reference. */
+bool handles_references(struct module *module, LLVMValueRef function);
+
 static inline bool uses_builtin_collector(const struct module *module) {
   return module->options->collector == STILLPOINT_COLLECTOR_BUILTIN;
 }
@@ -81,6 +112,22 @@ static inline bool uses_builtin_collector(const struct module *module) {
 static inline bool writes_explicit_ir(const struct module *module) {
   return module->options->output == STILLPOINT_EXPLICIT_BITCODE ||
          module->options->output == STILLPOINT_EXPLICIT_TEXT;
+}
+
+static inline bool writes_protected_ir(const struct module *module) {
+  return module->options->output == STILLPOINT_PROTECTED_BITCODE ||
+         module->options->output == STILLPOINT_PROTECTED_TEXT;
+}
+
+/* Whether LLVM's optimizer sees the module, here or in the caller's hands. */
+static inline bool meets_optimizer(const struct module *module) {
+  return module->options->optimization || module->is_protected || writes_protected_ir(module);
+}
+
+/* Whether the module's own thread-locals lie at a distance from the thread pointer that the linker
+ * knows. */
+static inline bool has_static_thread_locals(const struct module *module) {
+  return module->options->executable && !module->is_for_jit;
 }
 
 static inline bool writes_version_3(const struct module *module) {
@@ -95,6 +142,9 @@ bool targets(const struct module *module, const char *part);
 void report(struct module *module, LLVMValueRef place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* The same for an error whose place is already known. Its strings must outlast the module. */
+void add_error(struct module *module, struct stillpoint_error error);
+
 /* Records an error and ends the compilation. */
 _Noreturn void refuse(struct module *module, LLVMValueRef place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -107,6 +157,9 @@ void stop_if_reported(struct module *module);
 
 /* An argument, instruction or constant as an operand: "%name". */
 const char *spelling_of(struct module *module, LLVMValueRef value);
+
+/* An instruction's text, without its source position. */
+const char *code_of(struct module *module, LLVMValueRef instruction);
 
 /* Moves a string that LLVM allocated into the module's arena. */
 char *adopt_message(struct module *module, char *message);

@@ -1,5 +1,7 @@
 #include "src/llvm/backend.h"
 
+#include "src/ir/observe.h"
+
 #include <llvm-c/Support.h>
 #include <pthread.h>
 #include <string.h>
@@ -16,7 +18,7 @@ static void prepare_for_maps(struct module *module) {
       LLVMSetSection(function, arena_format(&module->scratch, ".text.%s", name_of(function)));
   }
   EACH_GLOBAL (global, module)
-    if (module->options->executable && LLVMIsThreadLocal(global) && !LLVMIsDeclaration(global))
+    if (has_static_thread_locals(module) && LLVMIsThreadLocal(global) && !LLVMIsDeclaration(global))
       LLVMSetThreadLocalMode(global, LLVMLocalExecTLSModel);
 }
 
@@ -65,6 +67,7 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
   if (message)
     refuse(module, NULL, "LLVM's code generator failed: %s", adopt_message(module, message));
   stop_if_reported(module);
+  after_pass(module, PASS_GENERATE, NULL);
   if (notes.count)
     convert_maps(module, &notes, out);
 }

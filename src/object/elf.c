@@ -1,10 +1,8 @@
-/* Numbers an object's sections and symbols as ELF wants them, and has libelf write the file. */
+/* Numbers an object's sections and symbols as ELF wants them, and writes the file. libelf writes
+ * only to a descriptor, which would take longer than compiling a small function. */
 #include "src/object/object.h"
 
-#include <libelf.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* The three tables come first, then the groups, since each must precede its members. */
 enum { STRINGS = 1, SYMBOLS, SYMBOL_SECTIONS, FIRST_GROUP };
@@ -165,27 +163,35 @@ static void add_contents(struct writer *writer) {
   }
 }
 
-/* Returns the file's size, or -1. */
-static int64_t write_file(const struct writer *writer, Elf *elf) {
-  Elf64_Ehdr *header = elf64_newehdr(elf);
-  if (!header)
-    return -1;
-  header->e_ident[EI_DATA] = ELFDATA2LSB;
-  header->e_ident[EI_OSABI] = ELFOSABI_GNU;
-  header->e_type = ET_REL;
-  header->e_machine = writer->object->machine;
-  header->e_shstrndx = STRINGS;
+/* The header, each section's bytes, and then the sections' headers. A count that does not fit its
+ * field goes into the header of section 0. */
+static void write_file(const struct writer *writer, struct bytes *out) {
+  size_t count = writer->sections.count + 1, size = sizeof(Elf64_Ehdr);
   EACH (section, writer->sections) {
-    Elf_Scn *handle = elf_newscn(elf);
-    Elf_Data *data = handle ? elf_newdata(handle) : NULL;
-    if (!data)
-      return -1;
-    *elf64_getshdr(handle) = section->header;
-    data->d_buf = section->data;
-    data->d_size = section->header.sh_size;
-    data->d_align = section->header.sh_addralign;
+    section->header.sh_offset = size = align_up(size, MIN(section->header.sh_addralign, 16));
+    size += section->header.sh_type == SHT_NOBITS ? 0 : section->header.sh_size;
   }
-  return elf_update(elf, ELF_C_WRITE_MMAP);
+  Elf64_Ehdr header = {
+      {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, ELFOSABI_GNU},
+      ET_REL,
+      writer->object->machine,
+      EV_CURRENT,
+      .e_shoff = align_up(size, 8),
+      .e_ehsize = sizeof header,
+      .e_shentsize = sizeof(Elf64_Shdr),
+      .e_shnum = count < SHN_LORESERVE ? (Elf64_Half)count : 0,
+      .e_shstrndx = STRINGS};
+  RESERVE(out->arena, *out, header.e_shoff + count * sizeof(Elf64_Shdr));
+  put_bytes(out, &header, sizeof header);
+  EACH (section, writer->sections) {
+    put_zeros(out, section->header.sh_offset - out->count);
+    if (section->header.sh_type != SHT_NOBITS)
+      put_bytes(out, section->data, section->header.sh_size);
+  }
+  put_padding(out, 8);
+  put_bytes(out, &(Elf64_Shdr){.sh_size = header.e_shnum ? 0 : count}, sizeof(Elf64_Shdr));
+  EACH (section, writer->sections)
+    put_bytes(out, &section->header, sizeof section->header);
 }
 
 void write_elf(struct object *object, struct bytes *out) {
@@ -202,18 +208,5 @@ void write_elf(struct object *object, struct bytes *out) {
   add_contents(&writer);
   writer.sections.at[STRINGS - 1].header.sh_size = writer.strings.count;
   writer.sections.at[STRINGS - 1].data = writer.strings.at;
-
-  elf_version(EV_CURRENT);
-  int file = memfd_create("object", MFD_CLOEXEC);
-  Elf *elf = elf_begin(file, ELF_C_WRITE_MMAP, NULL);
-  int64_t size = elf ? write_file(&writer, elf) : -1;
-  const char *fault = elf_errmsg(-1);
-  elf_end(elf);
-  if (size >= 0) {
-    RESERVE(out->arena, *out, (size_t)size);
-    out->count = (uint32_t)pread(file, out->at, (size_t)size, 0);
-  }
-  close(file);
-  if (size < 0 || out->count != size)
-    refuse(object->module, NULL, "cannot write the object: %s", fault);
+  write_file(&writer, out);
 }

@@ -55,7 +55,7 @@ static void store_constant(struct image *image, LLVMValueRef constant, uint64_t 
   LLVMTypeRef type = LLVMTypeOf(constant);
   if (LLVMIsNull(constant) || LLVMIsUndef(constant))
     return;
-  if (LLVMIsAConstantDataArray(constant)) {
+  if (has_raw_data(constant)) {
     size_t size;
     const char *data = LLVMGetRawDataValues(constant, &size);
     memcpy(image->bytes + offset, data, size);

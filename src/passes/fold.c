@@ -195,7 +195,7 @@ static void fold(struct module *module, LLVMValueRef statepoint) {
   parts.arguments.count = (uint32_t)number_at(statepoint, STATEPOINT_ARGUMENT_COUNT);
   /* The callee of a patchable call is ignored, but the optimizer would act on what it knows of it.
    */
-  if (number_at(statepoint, STATEPOINT_PATCH_BYTES) && module->options->optimization)
+  if (number_at(statepoint, STATEPOINT_PATCH_BYTES) && meets_optimizer(module))
     parts.callee = LLVMConstIntToPtr(constant_i64(module, 1), LLVMTypeOf(parts.callee));
   bypass_trampoline(module, &parts);
   LLVMValueRef call = build_call_like(module, statepoint, &parts);

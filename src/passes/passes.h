@@ -17,6 +17,13 @@
 
 #define VARIADIC_TRAMPOLINE "stillpoint_variadic_"
 
+/* The steps before LLVM's optimizer, for a caller who runs that itself. */
+void protect_module(struct module *module);
+
+/* The mark that this leaves, and what is required of a module that has it. */
+void mark_protected(struct module *module);
+void check_protection(struct module *module);
+
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
 void prepare_module(struct module *module);
@@ -95,6 +102,9 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
 
 /* `own_barrier` is the module's, or null for the built-in collector's. */
 void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);
+
+/* Requires: `prepare_module`. */
+void prepare_for_jit(struct module *module);
 
 /* Adds the unit's note and its table of global roots to the module, after all its functions. */
 void describe_unit(struct module *module);

@@ -1,5 +1,6 @@
 /* The order of the passes. */
 #include "abi/unit.h"
+#include "src/ir/observe.h"
 #include "src/passes/passes.h"
 
 /* Whether an alloca's own uses already show that its address is passed on. */
@@ -36,24 +37,26 @@ static void protect_memory(struct module *module, LLVMValueRef function) {
  * LLVM's passes for one function costs as much as passing over several. */
 static void promote_allocas(struct module *module) {
   enum { COST_OF_STARTING = 8 };
-  value_array promotable = {0};
+  value_array promotable = {0}, spared = {0};
   uint32_t count = 0;
-  bool spares_some = false;
+
   EACH_FUNCTION (function, module) {
     if (LLVMIsDeclaration(function))
       continue;
-    /* A rewriter leaves other functions as they are. */
-    spares_some |= !is_managed(function) && writes_explicit_ir(module);
-    if (!is_managed(function) && writes_explicit_ir(module))
-      continue;
     count++;
-    if (is_managed(function) || !module->options->optimization)
+    /* A rewriter leaves other functions as they are. */
+    if (!is_managed(function) && writes_explicit_ir(module)) {
+      if (!find_attribute(function, ON_FUNCTION, "optnone"))
+        PUSH(&module->arena, spared, function);
+      continue;
+    }
+    if (is_managed(function) || !meets_optimizer(module))
       remove_attribute(function, ON_FUNCTION, "optnone");
     if (may_promote_allocas(module, function))
       PUSH(&module->arena, promotable, function);
   }
-  bool all_at_once = module->options->optimization ||
-                     (promotable.count * COST_OF_STARTING > count && !spares_some);
+  bool all_at_once = meets_optimizer(module) || promotable.count * COST_OF_STARTING >
+                                                    (RUNS_PASSES_ON_ONE_FUNCTION ? count : 0);
   EACH_FUNCTION (function, module)
     if (is_managed_definition(function) && (all_at_once || may_promote_allocas(module, function))) {
       protect_memory(module, function);
@@ -61,11 +64,15 @@ static void promote_allocas(struct module *module) {
       arena_reset(&module->scratch);
     }
   const char *pass = module->is_managed ? "sroa<preserve-cfg>" : "mem2reg";
+  EACH (function, spared)
+    add_attribute(module, *function, ON_FUNCTION, "optnone", 0);
   if (all_at_once)
     module_run_passes(module, NULL, pass);
   else
     EACH (function, promotable)
       module_run_passes(module, *function, pass);
+  EACH (function, spared)
+    remove_attribute(*function, ON_FUNCTION, "optnone");
 }
 
 static void make_references_visible(struct module *module, LLVMValueRef function) {
@@ -98,7 +105,7 @@ static void describe_allocators(struct module *module) {
   }
 }
 
-static void optimize(struct module *module) {
+static void protect_from_optimizer(struct module *module) {
   EACH_FUNCTION (function, module)
     if (is_managed_definition(function)) {
       make_references_visible(module, function);
@@ -107,8 +114,7 @@ static void optimize(struct module *module) {
     }
   stop_if_reported(module);
   describe_allocators(module);
-  module_run_passes(module, NULL,
-                    arena_format(&module->arena, "default<O%u>", module->options->optimization));
+  after_pass(module, PASS_PROTECT, NULL);
 }
 
 static LLVMValueRef find_hook(struct module *module, const char *name, unsigned references) {
@@ -140,26 +146,50 @@ static bool has_builtin_polls(const struct module *module) {
          module->options->polls == STILLPOINT_POLLS_OF_COLLECTOR;
 }
 
-/* The optimizer would delete a hook that nothing calls yet. */
-static void set_hook_linkage(LLVMValueRef hooks[2], LLVMLinkage linkages[2]) {
+/* The optimizer would delete a hook that nothing calls yet, and a weak one it leaves as it is. */
+static void keep_hook(LLVMValueRef hook) {
+  if (hook && LLVMGetLinkage(hook) != LLVMExternalLinkage)
+    LLVMSetLinkage(hook, LLVMWeakODRLinkage);
+}
+
+static void run_first_steps(struct module *module) {
+  fold_statepoints(module);
+  lower_gc_intrinsics(module);
+  after_pass(module, PASS_FOLD, NULL);
+  promote_allocas(module);
+  after_pass(module, PASS_PROMOTE, NULL);
+  if (meets_optimizer(module))
+    protect_from_optimizer(module);
+}
+
+void protect_module(struct module *module) {
+  keep_hook(own_poll(module));
+  keep_hook(own_barrier(module));
+  if (module->is_protected)
+    refuse(module, NULL, "the module is already protected");
+  run_first_steps(module);
+  mark_protected(module);
+}
+
+static void optimize(struct module *module, LLVMValueRef hooks[2]) {
+  LLVMLinkage linkages[2] = {0};
   for (unsigned i = 0; i < 2; i++) {
-    LLVMLinkage old = hooks[i] ? LLVMGetLinkage(hooks[i]) : LLVMExternalLinkage;
+    linkages[i] = hooks[i] ? LLVMGetLinkage(hooks[i]) : LLVMExternalLinkage;
+    keep_hook(hooks[i]);
+  }
+  module_run_passes(module, NULL,
+                    arena_format(&module->arena, "default<O%u>", module->options->optimization));
+  for (unsigned i = 0; i < 2; i++)
     if (hooks[i])
       LLVMSetLinkage(hooks[i], linkages[i]);
-    linkages[i] = old;
-  }
+  after_pass(module, PASS_OPTIMIZE, NULL);
 }
 
 void prepare_module(struct module *module) {
   LLVMValueRef hooks[] = {own_poll(module), own_barrier(module)};
-  LLVMLinkage linkages[] = {LLVMExternalLinkage, LLVMExternalLinkage};
-  set_hook_linkage(hooks, linkages);
-  fold_statepoints(module);
-  lower_gc_intrinsics(module);
-  promote_allocas(module);
+  (module->is_protected ? check_protection : run_first_steps)(module);
   if (module->options->optimization)
-    optimize(module);
-  set_hook_linkage(hooks, linkages);
+    optimize(module, hooks);
   if (module->is_managed && uses_builtin_collector(module))
     redirect_thread_creation(module);
   if (has_builtin_polls(module)) {
@@ -179,14 +209,15 @@ void prepare_module(struct module *module) {
 
 static void make_safe(struct module *module, LLVMValueRef function) {
   LLVMValueRef poll = own_poll(module), barrier = own_barrier(module);
-  bool is_hook = function == poll || function == barrier,
-       is_optimized = module->options->optimization;
+  bool is_hook = function == poll || function == barrier, is_optimized = meets_optimizer(module);
   (is_optimized || table_get(&module->protected_functions, function)
        ? tidy_function
        : protect_memory)(module, function);
+  after_pass(module, PASS_TIDY, function);
   /* Polls come first, so that none falls between an address and its use. */
   if (!is_hook && (poll || has_builtin_polls(module)))
     place_polls(module, function, poll);
+  after_pass(module, PASS_POLLS, function);
   if (!is_optimized)
     make_references_visible(module, function);
   unprotect(module, function);
@@ -196,11 +227,14 @@ static void make_safe(struct module *module, LLVMValueRef function) {
     check_memory(module, function, false);
     clear_allocas(module, function);
   }
+  after_pass(module, PASS_TRACE, function);
   root_stack_memory(module, function);
   if (uses_builtin_collector(module))
     wrap_blocking_calls(module, function);
+  after_pass(module, PASS_ROOTS, function);
   if (!is_hook && (barrier || uses_builtin_collector(module)))
     place_barriers(module, function, barrier);
+  after_pass(module, PASS_BARRIERS, function);
 }
 
 /* Without the optimizer, all that can wait is done here, while the function is in the cache. */
@@ -229,5 +263,6 @@ struct bases finish_function(struct module *module, LLVMValueRef function, struc
   check_escapes(module, flow, &bases);
   if (module->options->print_bases)
     print_bases(module, flow, &bases);
+  after_pass(module, PASS_BASES, function);
   return bases;
 }

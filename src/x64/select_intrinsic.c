@@ -9,7 +9,7 @@ mir_id emit_thread_local(struct selector *selector, LLVMValueRef variable) {
   struct mir_address address = {.target = symbol_of(selector->function->object, variable)};
   LLVMThreadLocalMode mode = LLVMIsAGlobalVariable(variable) ? LLVMGetThreadLocalMode(variable)
                                                              : LLVMGeneralDynamicTLSModel;
-  if (!module->options->executable && mode != LLVMInitialExecTLSModel &&
+  if (!has_static_thread_locals(module) && mode != LLVMInitialExecTLSModel &&
       mode != LLVMLocalExecTLSModel) {
     mir_id result = new_value(selector, MIR_GENERAL, 8);
     address.anchor = MIR_THREAD_SYMBOL;

@@ -1,6 +1,6 @@
 // Memory goes back to the system once the objects in it have died.
 //
-// RUN: stillpoint run -O2 %s | FileCheck %s
+// RUN: stillpoint build -O2 %s -o %t && %t | FileCheck %s
 // CHECK: 12500002500000 grew=1
 // CHECK-NEXT: 55 shrank=1
 #include "Inputs/cell.h"

@@ -1,0 +1,36 @@
+/* What the JIT needs of the runtime that is linked into the program. */
+#ifndef SP_ABI_JIT_H
+#define SP_ABI_JIT_H
+
+#include "abi/unit.h"
+
+#include <stddef.h>
+
+enum { SP_JIT_VERSION = 1 };
+
+/* A list of these ends with a null name. */
+struct sp_export {
+  const char *name;
+  void (*function)(void);
+};
+
+/* Managed code in memory that no program header describes. It must stay where it is while added. */
+struct sp_added_code {
+  const char *name;
+  uintptr_t start, end;
+  const struct sp_unit *unit; /* null if it only declares `flags` for what is to come */
+  uint32_t flags;             /* enum sp_unit_flag: those that any of its units has */
+  uint32_t common_flags;      /* those that all have */
+};
+
+struct sp_jit_runtime {
+  uint32_t version;
+  const struct sp_export *exports[2];
+  ptrdiff_t (*mutator_offset)(void); /* of `sp_mutator` from the thread pointer */
+  /* Both wait for a collection that is under way. The first returns null, or else the tagging that
+   * the process already has, if the code's differs. */
+  const char *(*add)(const struct sp_added_code *code);
+  void (*remove)(const struct sp_added_code *code);
+};
+
+#endif

@@ -1,0 +1,39 @@
+# stillpoint_target_sources(TARGET SOURCE... [OPTIONS OPTION...])
+#
+# Compiles managed sources (.c, .ll or .bc) with `stillpoint compile`, adds the objects to the
+# target, and links it with the runtime. C gets the target's include folders and definitions. The
+# options come after those for the type of build: -O2, or -g for Debug, or both for RelWithDebInfo.
+function(stillpoint_target_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" OPTIONS)
+  set(folders $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+  set(definitions $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+  get_target_property(type ${target} TYPE)
+  set(objects ${CMAKE_CURRENT_BINARY_DIR}/${target}.managed)
+  file(MAKE_DIRECTORY ${objects})
+  foreach(source IN LISTS given_UNPARSED_ARGUMENTS)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source FILENAME name)
+    string(MD5 hash ${source})
+    string(SUBSTRING ${hash} 0 8 hash)
+    set(object ${objects}/${name}.${hash}.o)
+    add_custom_command(OUTPUT ${object}
+      COMMAND Stillpoint::stillpoint compile ${source} -o ${object} --depfile=${object}.d
+        "$<$<NOT:$<CONFIG:Debug>>:-O2>" "$<$<CONFIG:Debug,RelWithDebInfo>:-g>"
+        "$<$<STREQUAL:${type},EXECUTABLE>:--executable>"
+        "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
+        "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>" ${given_OPTIONS}
+      DEPENDS ${source} Stillpoint::stillpoint DEPFILE ${object}.d
+      COMMENT "Compiling managed source ${name}" COMMAND_EXPAND_LISTS VERBATIM)
+    target_sources(${target} PRIVATE ${object})
+  endforeach()
+  # Objects alone do not tell CMake how to link; C++ sources beside them still take precedence.
+  file(CONFIGURE OUTPUT ${objects}/empty.c CONTENT "typedef int nothing;\n")
+  target_sources(${target} PRIVATE ${objects}/empty.c)
+  # A process has one heap, so a shared library leaves the runtime to the program.
+  if(NOT type MATCHES "SHARED|MODULE")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES Stillpoint::runtime)
+  endif()
+  if(type MATCHES "STATIC|OBJECT")
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES Stillpoint::runtime)
+  endif()
+endfunction()

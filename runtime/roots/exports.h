@@ -1,0 +1,12 @@
+/* The runtime's functions by name, for code that the JIT adds. */
+#ifndef SP_RUNTIME_ROOTS_EXPORTS_H
+#define SP_RUNTIME_ROOTS_EXPORTS_H
+
+#include "abi/jit.h"
+
+#define SP_EXPORT(function) {#function, (void (*)(void))(function)}
+
+/* The built-in collector's. With another collector the list is empty. */
+extern const struct sp_export sp_collector_exports[];
+
+#endif

@@ -1,0 +1,34 @@
+/* The runtime as abi/jit.h presents it. */
+#include "runtime/roots/exports.h"
+#include "runtime/roots/threads.h"
+#include "runtime/support/public.h"
+
+static const struct sp_export exports[] = {SP_EXPORT(sp_attach),     SP_EXPORT(sp_blocking),
+                                           SP_EXPORT(sp_detach),     SP_EXPORT(sp_pthread_create),
+                                           SP_EXPORT(sp_safepoint),  SP_EXPORT(sp_stack_base),
+                                           SP_EXPORT(sp_stack_free), SP_EXPORT(sp_stack_new),
+                                           SP_EXPORT(sp_suspend),    {0}};
+
+static ptrdiff_t mutator_offset(void) {
+  return (char *)&sp_mutator - (char *)__builtin_thread_pointer();
+}
+
+static const char *add(const struct sp_added_code *code) {
+  sp_lock_out_collections();
+  sp_world.takes_code = true;
+  const char *other_tagging = sp_units_add(code);
+  sp_allow_collections();
+  return other_tagging;
+}
+
+/* Other code may get the same address, so no thread may go on knowing of its thread-locals. */
+static void remove_code(const struct sp_added_code *code) {
+  sp_lock_out_collections();
+  sp_units_remove(code);
+  SP_EACH (sp_thread, thread, sp_world.threads)
+    sp_forget_thread_locals(&thread->locals, code);
+  sp_allow_collections();
+}
+
+__attribute__((visibility("default"))) const struct sp_jit_runtime sp_jit_runtime = {
+    SP_JIT_VERSION, {exports, sp_collector_exports}, mutator_offset, add, remove_code};

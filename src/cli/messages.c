@@ -1,0 +1,158 @@
+/* All that the command writes on standard error. */
+#include "src/cli/cli.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WIDEST_QUOTE = 200, SIGNAL_STACK = 1 << 16 };
+
+#define BOLD "\033[1m"
+#define RED "\033[1;31m"
+#define GREEN "\033[1;32m"
+#define PLAIN "\033[0m"
+
+static const char *colour(const char *code) {
+  const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+  bool is_wanted = !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+  return is_wanted && isatty(STDERR_FILENO) ? code : "";
+}
+
+/* The input's text must not steer the terminal. */
+static void print_text(const char *text, size_t length) {
+  for (const unsigned char *at = (const unsigned char *)text; length--; at++)
+    fputc((*at < ' ' && *at != '\t' && *at != '\n') || *at == 0x7f ? '?' : *at, stderr);
+}
+
+static void print_heading(const char *file, unsigned line, unsigned column) {
+  fputs(colour(BOLD), stderr);
+  print_text(file, strlen(file));
+  if (line)
+    fprintf(stderr, ":%u:%u", line, column);
+  fprintf(stderr, ": %serror:%s ", colour(RED), colour(PLAIN));
+}
+
+void fail(int status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  print_heading("stillpoint", 0, 0);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+  exit(status);
+}
+
+static const struct input *find_input(const input_array *inputs, const char *name) {
+  EACH (input, *inputs)
+    if (input->source.name && !strcmp(input->source.name, name))
+      return input;
+  return NULL;
+}
+
+/* Debug info may name any path, so only an ordinary source file is opened. */
+static struct bytes text_of(struct arena *arena, const struct input *input, const char *path) {
+  enum { LARGEST_SOURCE = 1 << 24 };
+  struct stat status;
+  if (input)
+    return input->contents;
+  if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
+      status.st_size > LARGEST_SOURCE || access(path, R_OK))
+    return (struct bytes){0};
+  return read_file(arena, path);
+}
+
+static bool print_source_line(struct bytes text, unsigned number, unsigned column) {
+  const char *line = (const char *)text.at, *end = line + text.count;
+  if (text.count >= 3 && !memcmp(line, "\xef\xbb\xbf", 3))
+    line += 3;
+  for (unsigned i = 1; i < number && line; i++)
+    if ((line = memchr(line, '\n', end - line)))
+      line++;
+  if (!line)
+    return false;
+  size_t length = 0, before = column ? column - 1 : 0;
+  while (line + length < end && line[length] != '\n' && line[length] != '\r')
+    length++;
+  before = MIN(before, length);
+  size_t skipped = before > WIDEST_QUOTE ? before - WIDEST_QUOTE / 2 : 0;
+  fprintf(stderr, "%5u | ", number);
+  print_text(line + skipped, MIN(length - skipped, (size_t)2 * WIDEST_QUOTE));
+  fprintf(stderr, "\n%*s | ", MAX(5, snprintf(NULL, 0, "%u", number)), "");
+  for (size_t i = skipped; i < before; i++)
+    if ((line[i] & 0xc0) != 0x80)
+      fputc(line[i] == '\t' ? '\t' : ' ', stderr);
+  fprintf(stderr, "%s^%s\n", colour(GREEN), colour(PLAIN));
+  return true;
+}
+
+static void print_error(struct arena *arena, const struct stillpoint_error *error,
+                        const input_array *inputs) {
+  print_heading(error->file, error->line, error->column);
+  const char *cause = error->function
+                          ? arena_format(arena, "in @%s: %s", error->function, error->cause)
+                          : error->cause;
+  print_text(cause, strlen(cause));
+  fputc('\n', stderr);
+  const struct input *input = find_input(inputs, error->file);
+  struct bytes text = error->line ? text_of(arena, input, error->file) : (struct bytes){0};
+  bool is_quoted = text.count && print_source_line(text, error->line, error->column);
+  if (error->code && !(is_quoted && input && input->kind == INPUT_IR)) {
+    fputs("  ", stderr);
+    print_text(error->code, strlen(error->code));
+    fputc('\n', stderr);
+  }
+}
+
+void check_result(struct arena *arena, const struct stillpoint_result *result, bool succeeded,
+                  const input_array *inputs) {
+  if (result->notes)
+    fputs(result->notes, stderr);
+  if (succeeded)
+    return;
+  if (!result->error_count)
+    fail(EXIT_BAD_INPUT, "out of memory");
+  for (size_t i = 0; i < result->error_count; i++)
+    print_error(arena, &result->error_list[i], inputs);
+  exit(EXIT_BAD_INPUT);
+}
+
+static const char *blamed;
+
+/* LLVM's reader trusts bitcode, and recurses on types, constants and metadata. */
+static void explain_crash(int number) {
+  const char *parts[] = {blamed, ": error: reading or compiling this ended in SIG",
+                         sigabbrev_np(number),
+                         ". Either it is damaged, or its definitions nest too deeply, or this is a "
+                         "fault in Stillpoint or LLVM\n"};
+  for (size_t i = 0; i < COUNT_OF(parts); i++)
+    if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0)
+      break;
+  _exit(EXIT_BAD_INPUT);
+}
+
+void blame_crashes_on(const char *name) {
+  static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
+  static struct sigaction earlier[COUNT_OF(crashes)];
+  static stack_t earlier_stack;
+  static char stack[SIGNAL_STACK];
+  bool changes = !name != !blamed;
+  blamed = name;
+  if (!changes)
+    return;
+  sigaltstack(name ? &(stack_t){.ss_sp = stack, .ss_size = sizeof stack} : &earlier_stack,
+              name ? &earlier_stack : NULL);
+  struct sigaction ours = {.sa_handler = explain_crash, .sa_flags = SA_ONSTACK};
+  for (size_t i = 0; i < COUNT_OF(crashes); i++)
+    sigaction(crashes[i], name ? &ours : &earlier[i], name ? &earlier[i] : NULL);
+}
+
+void stop_for_llvm(const char *reason) {
+  print_heading(blamed ? blamed : "stillpoint", 0, 0);
+  fputs("LLVM cannot go on: ", stderr);
+  print_text(reason, strlen(reason));
+  fputc('\n', stderr);
+  exit(EXIT_BAD_INPUT);
+}

@@ -1,0 +1,320 @@
+/* The entry points of <stillpoint/jit.h>. */
+#include "src/driver/job.h"
+#include "src/jit/link.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The C library keeps destructors by the file that they belong to, which any address can stand for.
+ */
+int add_destructor(void (*destructor)(void *), void *argument, void *file) __asm__("__cxa_atexit");
+void run_destructors(void *file) __asm__("__cxa_finalize");
+
+static bool run(void (*step)(struct module *, struct job *, struct stillpoint_result *),
+                const char *name, void *extra, struct stillpoint_result *result) {
+  return run_job(&(struct job){step, {.name = name}, .extra = extra}, result);
+}
+
+static char *lasting_copy(struct module *module, const char *text) {
+  char *copy = text ? strdup(text) : NULL;
+  if (text && !copy)
+    longjmp(module->escape, 1);
+  return copy;
+}
+
+static void add_to_runtime(struct module *module, const struct stillpoint_jit *jit,
+                           const struct sp_added_code *code) {
+  const char *other = jit->runtime->add(code);
+  if (other)
+    refuse(module, NULL,
+           "mixed tagging: this process has %s; give all managed code the same scheme, and make "
+           "the JIT with it before anything uses the heap",
+           other);
+}
+
+struct opening {
+  struct stillpoint_jit *jit;
+  const struct sp_jit_runtime *runtime;
+  struct stillpoint_options options;
+};
+
+static void open_jit(struct module *module, struct job *job, struct stillpoint_result *result) {
+  (void)result;
+  struct opening *opening = job->extra;
+  struct stillpoint_options options = opening->options;
+  if (!opening->runtime || opening->runtime->version != SP_JIT_VERSION)
+    refuse(module, NULL, "the JIT needs the sp_jit_runtime of this release");
+  if (options.stackmap != STILLPOINT_STACKMAP_COMPACT || options.output != STILLPOINT_OBJECT)
+    refuse(module, NULL, "the JIT makes machine code with compact stack maps, and nothing else");
+  struct stillpoint_jit *jit = opening->jit = calloc(1, sizeof *jit);
+  if (!jit)
+    longjmp(module->escape, 1);
+  *jit = (struct stillpoint_jit){opening->runtime, options, PTHREAD_MUTEX_INITIALIZER,
+                                 .perf_map = open_perf_map()};
+  jit->options.exits_next = false;
+  jit->options.target = jit->options.cpu = jit->options.print_after = jit->options.function = NULL;
+  jit->options.target = lasting_copy(module, options.target);
+  jit->options.cpu = lasting_copy(module, options.cpu);
+  jit->options.print_after = lasting_copy(module, options.print_after);
+  jit->options.function = lasting_copy(module, options.function);
+  if (!region_open(&jit->region))
+    longjmp(module->escape, 1);
+  uint32_t tagging =
+      options.tagging == STILLPOINT_TAGGING_EVEN_INTS ? SP_UNIT_EVEN_INTS : SP_UNIT_ODD_INTS;
+  if (options.tagging)
+    add_to_runtime(module, jit,
+                   &(struct sp_added_code){"a JIT", .flags = tagging, .common_flags = UINT32_MAX});
+}
+
+struct stillpoint_jit *stillpoint_jit_new(const struct sp_jit_runtime *runtime,
+                                          const struct stillpoint_options *options,
+                                          struct stillpoint_result *result) {
+  struct opening opening = {NULL, runtime, options ? *options : (struct stillpoint_options){0}};
+  if (run(open_jit, "<jit>", &opening, result))
+    return opening.jit;
+  stillpoint_jit_free(opening.jit);
+  return NULL;
+}
+
+/* Requires: the lock. Undoes as much as was done. */
+static void release(struct stillpoint_jit *jit, struct stillpoint_code *code) {
+  if (code->is_in_runtime)
+    jit->runtime->remove(&code->added);
+  for (size_t i = 0; i < code->definition_count; i++)
+    tdelete(&code->definitions[i], &jit->definitions, compare_definitions);
+  for (size_t i = 0; i < code->used_count; i++)
+    code->used[i]->user_count--;
+  for (size_t i = 0; i < code->object_count; i++) {
+    if (code->objects[i].is_announced)
+      withdraw_object(&code->objects[i]);
+    free(code->objects[i].entry.file);
+    free(code->objects[i].name);
+  }
+  if (code->thread_block.generation)
+    thread_block_close(&code->thread_block);
+  /* perf's map cannot say that a function has gone. */
+  if (code->memory.size)
+    region_give(&jit->region, code->memory, !jit->perf_map);
+  free(code->objects);
+  free(code->definitions);
+  free(code->used);
+  free(code->actions);
+  free(code);
+}
+
+/* All the notes give the same bounds. */
+static void register_units(struct link *link) {
+  struct stillpoint_code *code = link->code;
+  struct sp_added_code *added = &code->added;
+  *added =
+      (struct sp_added_code){code->objects[0].name, code->memory.start,
+                             code->memory.start + code->memory.size, .common_flags = UINT32_MAX};
+  EACH (piece, link->pieces) {
+    if (strcmp(piece->name, SP_NOTE_SECTION) != 0)
+      continue;
+    const struct sp_unit *unit =
+        (const struct sp_unit *)(piece->section->sh_addr + piece->section->sh_size) - 1;
+    if (added->unit && (unit->flags ^ added->flags) & (SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS))
+      refuse(link->module, NULL, "mixed tagging: %s differs; give all managed code the same scheme",
+             piece->owner->object->name);
+    added->unit = unit;
+    added->flags |= unit->flags;
+    added->common_flags &= unit->flags;
+  }
+  if (added->unit)
+    add_to_runtime(link->module, link->jit, added);
+  code->is_in_runtime = added->unit;
+}
+
+static void link_code(struct module *module, struct job *job, struct stillpoint_result *result) {
+  (void)result;
+  struct link *link = job->extra;
+  link->module = module;
+  lay_out(link);
+  resolve_symbols(link);
+  check_missing_symbols(link);
+  apply_relocations(link);
+  gather_actions(link);
+  register_units(link);
+}
+
+static void run_out_of_memory(struct module *module, struct job *job,
+                              struct stillpoint_result *result) {
+  (void)job, (void)result;
+  longjmp(module->escape, 1);
+}
+
+static void gather_notes(char **notes, struct stillpoint_result *result) {
+  char *joined = NULL;
+  if (result->notes && asprintf(&joined, "%s%s", *notes ? *notes : "", result->notes) >= 0) {
+    free(*notes);
+    *notes = joined;
+  }
+  free(result->notes);
+  result->notes = NULL;
+}
+
+static bool compile_all(const struct stillpoint_jit *jit, struct stillpoint_code *code,
+                        const struct stillpoint_source *sources, size_t count, char **notes,
+                        struct stillpoint_result *result) {
+  code->objects = calloc(count + 1, sizeof *code->objects);
+  if (!code->objects)
+    return run(run_out_of_memory, "<jit>", NULL, result);
+  for (size_t i = 0; i < count; i++) {
+    bool compiled = compile_for_jit(&sources[i], &jit->options, result);
+    gather_notes(notes, result);
+    if (!compiled)
+      return false;
+    struct jit_object *object = &code->objects[code->object_count++];
+    object->entry = (struct debugger_entry){.file = result->data, .size = result->size};
+    object->name = strdup(name_of_source(&sources[i]));
+    if (!object->name)
+      return run(run_out_of_memory, "<jit>", NULL, result);
+  }
+  return true;
+}
+
+struct stillpoint_code *jit_load(struct stillpoint_jit *jit,
+                                 const struct stillpoint_source *sources, size_t count,
+                                 const char *entry, struct stillpoint_result *result) {
+  struct stillpoint_code *code = calloc(1, sizeof *code);
+  if (!code) {
+    run(run_out_of_memory, "<jit>", NULL, result);
+    return NULL;
+  }
+  char *notes = NULL;
+  bool compiled = compile_all(jit, code, sources, count, &notes, result);
+  pthread_mutex_lock(&jit->lock);
+  struct link link = {.jit = jit, .code = code, .entry_name = entry};
+  if (compiled && run(link_code, code->objects[0].name, &link, result)) {
+    code->handle = (void *)link.text.start;
+    for (size_t i = 0; i < count; i++)
+      announce_object(&code->objects[i], jit->perf_map);
+    code->older = jit->newest;
+    if (code->older)
+      code->older->newer = code;
+    jit->newest = code;
+  } else {
+    release(jit, code);
+    code = NULL;
+  }
+  pthread_mutex_unlock(&jit->lock);
+  result->notes = notes;
+  return code;
+}
+
+static void call(void *function) {
+  (*(action *)function)();
+}
+
+/* What the constructors register runs before the destructors, which run last to first. */
+void jit_start(struct stillpoint_code *code) {
+  for (size_t i = 0; i < code->destructor_count; i++)
+    add_destructor(call, &code->actions[code->constructor_count + i], code->handle);
+  for (size_t i = 0; i < code->constructor_count; i++)
+    code->actions[i]();
+}
+
+struct stillpoint_code *stillpoint_jit_add(struct stillpoint_jit *jit,
+                                           const struct stillpoint_source *sources, size_t count,
+                                           struct stillpoint_result *result) {
+  struct stillpoint_code *code = jit_load(jit, sources, count, NULL, result);
+  if (code)
+    jit_start(code);
+  return code;
+}
+
+/* Nothing may come to refer to the code while its destructors run without the lock. */
+static void remove_code(struct stillpoint_jit *jit, struct stillpoint_code *code) {
+  for (; code->definition_count; code->definition_count--)
+    tdelete(&code->definitions[code->definition_count - 1], &jit->definitions, compare_definitions);
+  *(code->newer ? &code->newer->older : &jit->newest) = code->older;
+  if (code->older)
+    code->older->newer = code->newer;
+  pthread_mutex_unlock(&jit->lock);
+  run_destructors(code->handle);
+  pthread_mutex_lock(&jit->lock);
+  release(jit, code);
+}
+
+static void refuse_removal(struct module *module, struct job *job,
+                           struct stillpoint_result *result) {
+  (void)job, (void)result;
+  refuse(module, NULL, "code that was added later refers to this; remove that first");
+}
+
+bool stillpoint_jit_remove(struct stillpoint_jit *jit, struct stillpoint_code *code,
+                           struct stillpoint_result *result) {
+  *result = (struct stillpoint_result){0};
+  pthread_mutex_lock(&jit->lock);
+  bool is_free = !code->user_count;
+  if (is_free)
+    remove_code(jit, code);
+  else
+    run(refuse_removal, code->objects[0].name, NULL, result);
+  pthread_mutex_unlock(&jit->lock);
+  return is_free;
+}
+
+void stillpoint_jit_free(struct stillpoint_jit *jit) {
+  if (!jit)
+    return;
+  pthread_mutex_lock(&jit->lock);
+  while (jit->newest)
+    remove_code(jit, jit->newest);
+  pthread_mutex_unlock(&jit->lock);
+  tdestroy(jit->definitions, free);
+  region_close(&jit->region);
+  if (jit->perf_map)
+    fclose(jit->perf_map);
+  free((char *)jit->options.target);
+  free((char *)jit->options.cpu);
+  free((char *)jit->options.print_after);
+  free((char *)jit->options.function);
+  free(jit);
+}
+
+struct defining {
+  struct stillpoint_jit *jit;
+  struct definition definition;
+};
+
+/* The definition and its name are one block. */
+static void define(struct module *module, struct job *job, struct stillpoint_result *result) {
+  (void)result;
+  struct defining *defining = job->extra;
+  const char *name = defining->definition.name;
+  if (find_definition(defining->jit, name))
+    refuse(module, NULL, "'%s' is already defined", name);
+  struct definition *kept = malloc(sizeof *kept + strlen(name) + 1);
+  if (kept) {
+    *kept = defining->definition;
+    kept->name = memcpy(kept + 1, name, strlen(name) + 1);
+  }
+  if (!kept || !tsearch(kept, &defining->jit->definitions, compare_definitions)) {
+    free(kept);
+    longjmp(module->escape, 1);
+  }
+}
+
+bool stillpoint_jit_define(struct stillpoint_jit *jit, const char *name, const void *address,
+                           struct stillpoint_result *result) {
+  pthread_mutex_lock(&jit->lock);
+  bool defined = run(define, "<jit>", &(struct defining){jit, {name, (uintptr_t)address}}, result);
+  pthread_mutex_unlock(&jit->lock);
+  return defined;
+}
+
+void *stillpoint_jit_lookup(struct stillpoint_jit *jit, const char *name) {
+  pthread_mutex_lock(&jit->lock);
+  const struct definition *found = find_definition(jit, name);
+  void *address = found ? (void *)found->address : NULL;
+  if (found && found->is_thread_local) {
+    const struct thread_block *block = &found->code->thread_block;
+    address =
+        find_thread_local(&(struct thread_index){(uintptr_t)block, found->address - block->image});
+  }
+  pthread_mutex_unlock(&jit->lock);
+  return address;
+}

@@ -1,0 +1,238 @@
+/* Gives the objects' sections their places: first all that is not writable, then on a new page the
+ * rest. */
+#include "src/jit/link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define THREAD_GROUP "."
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
+void *lasting_array(struct link *link, size_t count, size_t size) {
+  void *memory = calloc(count + !count, size);
+  if (!memory)
+    longjmp(link->module->escape, 1);
+  return memory;
+}
+
+static void gather_pieces(struct link *link, struct linked_object *linked) {
+  struct arena *arena = &link->module->arena;
+  struct jit_object *object = linked->object;
+  linked->piece_of = arena_indices(arena, object->section_count);
+  for (uint32_t i = 1; i < object->section_count; i++) {
+    Elf64_Shdr *section = &object->sections[i];
+    if (!(section->sh_flags & SHF_ALLOC))
+      continue;
+    struct piece piece = {linked, section, .name = object->section_names + section->sh_name,
+                          .is_writable = section->sh_flags & (SHF_WRITE | SHF_TLS)};
+    piece.group = piece.name[strspn(piece.name, LETTERS)] ? "" : piece.name;
+    if (section->sh_flags & SHF_TLS)
+      piece.group = THREAD_GROUP;
+    PUSH(arena, link->pieces, piece);
+  }
+}
+
+static int compare_places(const struct piece *a, const struct piece *b) {
+  if (a->owner != b->owner)
+    return a->owner < b->owner ? -1 : 1;
+  return (a->section > b->section) - (a->section < b->section);
+}
+
+static int compare_groups(const void *left, const void *right) {
+  const struct piece *a = left, *b = right;
+  int order = strcmp(a->group, b->group);
+  return order ? order : compare_places(a, b);
+}
+
+static int compare_pieces(const void *left, const void *right) {
+  const struct piece *a = left, *b = right;
+  return a->is_writable != b->is_writable ? a->is_writable - b->is_writable : compare_groups(a, b);
+}
+
+/* A group is writable if any of its pieces is. */
+static void order_pieces(struct link *link) {
+  struct piece *pieces = link->pieces.at;
+  uint32_t count = link->pieces.count;
+  if (!count)
+    return;
+  qsort(pieces, count, sizeof *pieces, compare_groups);
+  for (uint32_t first = 0, end = 0; first < count; first = end) {
+    bool is_writable = false;
+    for (; end < count && !strcmp(pieces[end].group, pieces[first].group); end++)
+      is_writable |= pieces[end].is_writable;
+    for (uint32_t i = first; i < end && *pieces[first].group; i++)
+      pieces[i].is_writable = is_writable;
+  }
+  qsort(pieces, count, sizeof *pieces, compare_pieces);
+  for (uint32_t i = 0; i < count; i++)
+    pieces[i].owner->piece_of[pieces[i].section - pieces[i].owner->object->sections] = i;
+}
+
+static bool goes_through_entry(uint32_t type) {
+  return type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX ||
+         type == R_X86_64_REX_GOTPCRELX || type == R_X86_64_GOTTPOFF || type == R_X86_64_TLSGD ||
+         type == R_X86_64_TLSLD;
+}
+
+static void count_entries(struct link *link, struct linked_object *linked) {
+  const struct jit_object *object = linked->object;
+  linked->targets = NEW(&link->module->arena, struct target, object->symbol_count);
+  for (uint32_t i = 0; i < object->symbol_count; i++) {
+    const Elf64_Sym *symbol = &object->symbols[i];
+    bool may_be_far =
+        i && (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_WEAK ||
+              ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC);
+    linked->targets[i].entry = may_be_far ? link->entry_count++ : NONE;
+  }
+  for (uint32_t i = 1; i < object->section_count; i++) {
+    const Elf64_Shdr *section = &object->sections[i];
+    if (section->sh_type != SHT_RELA || linked->piece_of[section->sh_info] == NONE)
+      continue;
+    struct piece *piece = &link->pieces.at[linked->piece_of[section->sh_info]];
+    piece->relocations = section;
+    size_t count;
+    for (const Elf64_Rela *at = relocations_of(piece, &count); count--; at++) {
+      struct target *target = &linked->targets[ELF64_R_SYM(at->r_info)];
+      if (target->entry == NONE && goes_through_entry(ELF64_R_TYPE(at->r_info)))
+        target->entry = link->entry_count++;
+    }
+  }
+}
+
+struct layout {
+  uint64_t size, alignment;
+};
+
+static uint64_t place(struct layout *layout, uint64_t size, uint64_t alignment) {
+  uint64_t offset = align_up(layout->size, MAX(alignment, 1));
+  layout->size = offset + size;
+  layout->alignment = MAX(layout->alignment, alignment);
+  return offset;
+}
+
+/* Each piece is followed by the zeros that end an unwind table, if it is one. */
+static void place_pieces(struct link *link, struct layout *layout, bool writable) {
+  struct thread_block *block = &link->code->thread_block;
+  EACH (piece, link->pieces) {
+    Elf64_Shdr *section = piece->section;
+    if (piece->is_writable != writable)
+      continue;
+    bool is_per_thread = section->sh_flags & SHF_TLS;
+    if (is_per_thread && !block->size)
+      block->image = place(layout, 0, block->alignment);
+    section->sh_addr = place(layout, section->sh_size + (strcmp(piece->name, ".eh_frame") ? 0 : 4),
+                             section->sh_addralign);
+    if (is_per_thread)
+      block->size = MAX(layout->size - block->image, 1);
+  }
+}
+
+static void place_commons(struct link *link, struct layout *layout, uintptr_t base) {
+  for (size_t k = 0; k < link->code->object_count; k++) {
+    const struct jit_object *object = link->objects[k].object;
+    for (uint32_t i = 0; i < object->symbol_count; i++)
+      if (object->symbols[i].st_shndx == SHN_COMMON)
+        link->objects[k].targets[i].address =
+            base + place(layout, object->symbols[i].st_size, object->symbols[i].st_value);
+  }
+}
+
+static void fill(struct link *link, uintptr_t base) {
+  EACH (piece, link->pieces) {
+    struct jit_object *object = piece->owner->object;
+    Elf64_Shdr *section = piece->section;
+    section->sh_addr += base;
+    if (section->sh_type != SHT_NOBITS)
+      memcpy((void *)section->sh_addr, object->entry.file + section->sh_offset, section->sh_size);
+    if (section->sh_size && !strcmp(piece->name, ".eh_frame"))
+      object->unwind_table = (void *)section->sh_addr;
+  }
+}
+
+void lay_out(struct link *link) {
+  struct stillpoint_code *code = link->code;
+  struct thread_block *block = &code->thread_block;
+  link->objects = NEW(&link->module->arena, struct linked_object, code->object_count);
+  for (size_t i = 0; i < code->object_count; i++) {
+    open_object(link->objects[i].object = &code->objects[i]);
+    gather_pieces(link, &link->objects[i]);
+  }
+  order_pieces(link);
+  for (size_t i = 0; i < code->object_count; i++)
+    count_entries(link, &link->objects[i]);
+  block->alignment = _Alignof(max_align_t);
+  EACH (piece, link->pieces)
+    if (piece->section->sh_flags & SHF_TLS)
+      block->alignment = MAX(block->alignment, piece->section->sh_addralign);
+
+  struct layout layout = {.alignment = PAGE_SIZE};
+  place_pieces(link, &layout, false);
+  uint64_t entries = place(&layout, (link->entry_count + 1) * sizeof(struct got_entry), 16);
+  link->text.size = place(&layout, 0, PAGE_SIZE);
+  place_pieces(link, &layout, true);
+  struct layout without_commons = layout;
+  place_commons(link, &layout, 0);
+
+  code->memory = region_take(&link->jit->region, layout.size + layout.alignment - PAGE_SIZE);
+  if (!code->memory.size)
+    refuse(link->module, NULL, "the JIT has no room for %zu more bytes of code and data",
+           (size_t)layout.size);
+  uintptr_t base = link->text.start = align_up(code->memory.start, layout.alignment);
+  place_commons(link, &without_commons, base);
+  link->entries = (struct got_entry *)(base + entries);
+  block->image += base;
+  fill(link, base);
+  if (block->size && !thread_block_open(block))
+    longjmp(link->module->escape, 1);
+}
+
+enum { DEFAULT_PRIORITY = 65535 };
+
+struct ranked_action {
+  action action;
+  unsigned long priority;
+  uint32_t order;
+};
+typedef ARRAY(struct ranked_action) ranked_array;
+
+static int compare_actions(const void *left, const void *right) {
+  const struct ranked_action *a = left, *b = right;
+  if (a->priority != b->priority)
+    return a->priority < b->priority ? -1 : 1;
+  return a->order < b->order ? -1 : 1;
+}
+
+/* LLVM's code generator uses the older sections, in which all order is reversed. */
+static ranked_array gather(struct link *link, const char *newer_name, const char *older_name) {
+  ranked_array actions = {0};
+  EACH (piece, link->pieces) {
+    bool is_older = !strncmp(piece->name, older_name, strlen(older_name));
+    if (piece->is_duplicate || (!is_older && strncmp(piece->name, newer_name, strlen(newer_name))))
+      continue;
+    const char *suffix = strchr(piece->name + 1, '.');
+    unsigned long priority = suffix ? strtoul(suffix + 1, NULL, 10) : DEFAULT_PRIORITY;
+    if (is_older && suffix)
+      priority = DEFAULT_PRIORITY - priority;
+    const action *list = (const action *)piece->section->sh_addr;
+    size_t count = piece->section->sh_size / sizeof *list;
+    for (size_t i = 0; i < count; i++)
+      PUSH(&link->module->arena, actions,
+           {list[is_older ? count - 1 - i : i], priority, actions.count});
+  }
+  if (actions.count)
+    qsort(actions.at, actions.count, sizeof *actions.at, compare_actions);
+  return actions;
+}
+
+void gather_actions(struct link *link) {
+  struct stillpoint_code *code = link->code;
+  ranked_array first = gather(link, ".init_array", ".ctors"),
+               last = gather(link, ".fini_array", ".dtors");
+  action *next = code->actions = lasting_array(link, first.count + last.count, sizeof(action));
+  EACH (ranked, first)
+    *next++ = ranked->action;
+  EACH (ranked, last)
+    *next++ = ranked->action;
+  code->constructor_count = first.count;
+  code->destructor_count = last.count;
+}

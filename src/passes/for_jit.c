@@ -1,0 +1,100 @@
+/* Makes a module's references to other code such that the JIT's loader can satisfy them. The rest
+ * of the process may be further away than 32 bits reach, and new thread-locals have no fixed place.
+ */
+#include "abi/fast_path.h"
+#include "src/passes/passes.h"
+
+#include <string.h>
+
+static void copy_attributes(struct module *module, LLVMValueRef to, LLVMValueRef from) {
+  for (int index = -1; index <= (int)LLVMCountParams(from); index++) {
+    unsigned count = LLVMGetAttributeCountAtIndex(from, (LLVMAttributeIndex)index);
+    LLVMAttributeRef *attributes = NEW(&module->scratch, LLVMAttributeRef, count);
+    LLVMGetAttributesAtIndex(from, (LLVMAttributeIndex)index, attributes);
+    for (unsigned i = 0; i < count; i++)
+      LLVMAddAttributeAtIndex(to, (LLVMAttributeIndex)index, attributes[i]);
+  }
+}
+
+/* LLVM's code generator obeys `dso_local`, which the C API cannot clear. */
+static void declare_again(struct module *module, LLVMValueRef old) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(old);
+  LLVMValueRef new;
+  if (LLVMIsAFunction(old)) {
+    new = LLVMAddFunction(module->ir, "", type);
+    LLVMSetFunctionCallConv(new, LLVMGetFunctionCallConv(old));
+    copy_attributes(module, new, old);
+  } else {
+    new = LLVMAddGlobalInAddressSpace(module->ir, type, "", space_of(LLVMTypeOf(old)));
+    LLVMSetAlignment(new, LLVMGetAlignment(old));
+    LLVMSetThreadLocalMode(new, LLVMGetThreadLocalMode(old));
+  }
+  if (LLVMGetLinkage(old) == LLVMExternalWeakLinkage)
+    LLVMSetLinkage(new, LLVMExternalWeakLinkage);
+  const char *name = arena_format(&module->scratch, "%s", name_of(old));
+  LLVMReplaceAllUsesWith(old, new);
+  (LLVMIsAFunction(old) ? LLVMDeleteFunction : LLVMDeleteGlobal)(old);
+  LLVMSetValueName2(new, name, strlen(name));
+}
+
+struct changed_flag {
+  LLVMValueRef flag;
+  LLVMMetadataRef value;
+};
+
+enum { FLAG_NAME = 1, FLAG_VALUE = 2 };
+
+static void restore_flag(void *argument) {
+  const struct changed_flag *changed = argument;
+  LLVMReplaceMDNodeOperandWith(changed->flag, FLAG_VALUE, changed->value);
+}
+
+/* In a PIE, LLVM's code generator overrides the model of thread-locals. The C API cannot remove the
+ * flag, and its node may be shared with the caller's module, so it changes only for the while. */
+static void leave_pie(struct module *module) {
+  static const char list[] = "llvm.module.flags", key[] = "PIE Level";
+  unsigned count = LLVMGetNamedMetadataNumOperands(module->ir, list);
+  LLVMValueRef *flags = NEW(&module->scratch, LLVMValueRef, count);
+  LLVMGetNamedMetadataOperands(module->ir, list, flags);
+  LLVMMetadataRef name = LLVMMDStringInContext2(module->context, key, strlen(key));
+  for (unsigned i = 0; i < count; i++) {
+    if (LLVMValueAsMetadata(LLVMGetOperand(flags[i], FLAG_NAME)) != name)
+      continue;
+    struct changed_flag *changed = NEW(&module->arena, struct changed_flag, 1);
+    *changed = (struct changed_flag){flags[i], LLVMGetModuleFlag(module->ir, key, strlen(key))};
+    at_close(module, restore_flag, changed);
+    LLVMReplaceMDNodeOperandWith(flags[i], FLAG_VALUE,
+                                 LLVMValueAsMetadata(LLVMConstNull(module->i32)));
+  }
+}
+
+static bool is_imported(LLVMValueRef global) {
+  return LLVMIsDeclaration(global) || LLVMGetLinkage(global) == LLVMAvailableExternallyLinkage;
+}
+
+void prepare_for_jit(struct module *module) {
+  if (!targets(module, "x86_64-") || !targets(module, "-linux"))
+    refuse(module, NULL, "the JIT runs code for x86-64 Linux, not for '%s'",
+           LLVMGetTarget(module->ir));
+  value_array imports = {0};
+  EACH_GLOBAL (global, module) {
+    if (LLVMIsThreadLocal(global) && strcmp(name_of(global), SP_MUTATOR) != 0)
+      LLVMSetThreadLocalMode(global, LLVMGeneralDynamicTLSModel);
+    if (is_imported(global))
+      PUSH(&module->scratch, imports, global);
+  }
+  EACH_FUNCTION (function, module)
+    if (is_imported(function) && is_external(known_function(module, function)))
+      PUSH(&module->scratch, imports, function);
+  bool through_llvm = module->options->backend == STILLPOINT_BACKEND_LLVM;
+  EACH (global, imports)
+    if (through_llvm && LLVMIsDeclaration(*global))
+      declare_again(module, *global);
+    else
+      LLVMSetVisibility(*global, LLVMDefaultVisibility);
+  if (through_llvm) {
+    module->known_functions = (struct table){.arena = &module->arena};
+    leave_pie(module);
+  }
+  arena_reset(&module->scratch);
+}
