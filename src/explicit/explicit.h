@@ -6,6 +6,7 @@
 #include "src/ir/call_builder.h"
 #include "src/ir/liveness.h"
 #include "src/passes/passes.h"
+#include "src/x64/convention.h"
 
 /* What version 3 maps cannot say travels to our own maps as extra deopt values. */
 struct extra {
@@ -36,6 +37,9 @@ void define_references(struct module *module, LLVMValueRef function);
 
 /* Ensures: each call has a form that behaves the same inside a statepoint. */
 void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator);
+
+/* Ensures: no function or call has a convention under which LLVM's callee overwrites its result. */
+void repair_cold_results(struct module *module);
 
 /* Ensures: the built-in collector's fast paths are ordinary IR. Returns whether there were any. */
 bool expand_fast_paths(struct module *module, LLVMValueRef function);
@@ -129,13 +133,6 @@ struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
                      bool returns_twice);
 void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
             LLVMBasicBlockRef from_start_of);
-
-static inline unsigned rounded_lane_count(LLVMTypeRef type) {
-  unsigned lanes = lane_count(type);
-  while (!is_power_of_two(lanes))
-    lanes++;
-  return lanes;
-}
 
 unsigned vector_register_bits(struct module *module, LLVMValueRef function);
 

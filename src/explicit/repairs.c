@@ -4,74 +4,7 @@
 
 #include <string.h>
 
-enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20, ARGUMENT_REGISTERS_OF_AARCH64 = 8 };
-
-static bool is_swift_call(LLVMValueRef call) {
-  unsigned convention = LLVMGetInstructionCallConv(call);
-  return convention == LLVMSwiftCallConv || convention == SWIFT_TAIL_CONVENTION;
-}
-
-/* On x86-64, a float or double that is returned when this many vector registers are taken goes on
- * the x87 stack. */
-static unsigned float_result_registers(LLVMValueRef call) {
-  unsigned convention = LLVMGetInstructionCallConv(call);
-  if (is_swift_call(call))
-    return 4;
-  return convention == LLVMFastCallConv || convention == TAIL_CONVENTION ? 3 : 2;
-}
-
-struct register_count {
-  unsigned general, vector, x87;
-  unsigned vector_bits; /* of one register, once a wide vector has made that matter */
-};
-
-/* Whether the vector is a register's size once its length is rounded up to a power of two. */
-static bool fills_register(struct module *module, LLVMTypeRef type, unsigned widest) {
-  uint64_t bits = (uint64_t)rounded_lane_count(type) * bits_of(module, lane_type(type));
-  bool may_be_short =
-      !targets(module, "x86_64") || LLVMGetTypeKind(lane_type(type)) == LLVMHalfTypeKind;
-  return bits >= (may_be_short ? 64U : 128U) && bits <= MAX(widest, 128);
-}
-
-/* The pieces in which a value travels. Any other vector of an odd length goes lane by lane. */
-static leaf_array pieces_of(struct module *module, LLVMValueRef call, LLVMTypeRef type,
-                            struct register_count *count) {
-  leaf_array leaves = leaves_of(module, type), pieces = {0};
-  EACH (leaf, leaves) {
-    unsigned lanes = lane_count(leaf->type);
-    if (lanes > 1 && bits_of(module, leaf->type) > 128 && !count->vector_bits)
-      count->vector_bits = vector_register_bits(module, function_of(call));
-    bool is_whole = lanes > 1 && (is_power_of_two(lanes) ||
-                                  fills_register(module, leaf->type, count->vector_bits));
-    for (unsigned lane = 0; lane < (is_whole ? 1 : lanes); lane++)
-      PUSH(&module->scratch, pieces,
-           {is_whole ? leaf->type : lane_type(leaf->type),
-            leaf->offset + lane * size_of(module, lane_type(leaf->type))});
-  }
-  return pieces;
-}
-
-/* Returns whether the piece goes on the x87 stack. */
-static bool count_piece(struct module *module, LLVMTypeRef type, unsigned float_registers,
-                        struct register_count *count) {
-  LLVMTypeKind kind = LLVMGetTypeKind(type);
-  bool overflows =
-      count->vector >= float_registers && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
-  if (kind == LLVMIntegerTypeKind || kind == LLVMPointerTypeKind)
-    count->general += (bits_of(module, type) + 63) / 64;
-  else if (overflows || kind == LLVMX86_FP80TypeKind)
-    count->x87++;
-  else
-    count->vector += 1 + (bits_of(module, type) - 1) / MAX(count->vector_bits, 128);
-  return overflows || kind == LLVMX86_FP80TypeKind;
-}
-
-static void count_registers(struct module *module, LLVMValueRef call, LLVMTypeRef type,
-                            unsigned float_registers, struct register_count *count) {
-  leaf_array pieces = pieces_of(module, call, type, count);
-  EACH (piece, pieces)
-    count_piece(module, piece->type, float_registers, count);
-}
+enum { ARGUMENT_REGISTERS_OF_AARCH64 = 8 };
 
 static bool is_x86(const struct module *module) {
   return targets(module, "x86_64");
@@ -81,18 +14,68 @@ static bool is_aarch64(const struct module *module) {
   return targets(module, "aarch64") || targets(module, "arm64");
 }
 
+struct register_count {
+  struct result_registers registers;
+  unsigned vector_bits; /* of one register, once a wide vector has made that matter */
+};
+
+/* Other targets also round a vector's length up to fill half a register. */
+static bool is_whole(struct module *module, LLVMTypeRef vector, unsigned vector_bits) {
+  return travels_whole(module, vector, MAX(vector_bits, 128)) ||
+         (!is_x86(module) && lane_count(vector) > 1 &&
+          rounded_lane_count(vector) * bits_of(module, lane_type(vector)) == 64);
+}
+
+/* The scalars and whole vectors in which a value of the function travels. */
+static leaf_array pieces_of(struct module *module, LLVMValueRef function, LLVMTypeRef type,
+                            struct register_count *count) {
+  leaf_array leaves = leaves_of(module, type), pieces = {0};
+  EACH (leaf, leaves) {
+    unsigned lanes = lane_count(leaf->type);
+    if (lanes > 1 && bits_of(module, leaf->type) > 128 && !count->vector_bits)
+      count->vector_bits = vector_register_bits(module, function);
+    if (is_whole(module, leaf->type, count->vector_bits))
+      PUSH(&module->scratch, pieces, *leaf);
+    else
+      for (unsigned lane = 0; lane < lanes; lane++)
+        PUSH(&module->scratch, pieces,
+             {lane_type(leaf->type), leaf->offset + lane * size_of(module, lane_type(leaf->type))});
+  }
+  return pieces;
+}
+
+static enum result_bank count_piece(struct module *module, LLVMTypeRef type,
+                                    struct register_count *count) {
+  enum result_bank bank = take_result_register(&count->registers, type);
+  unsigned width = bank == RESULT_GENERAL ? 64 : MAX(count->vector_bits, 128);
+  count->registers.taken[bank] += (bits_of(module, type) - 1) / width;
+  return bank;
+}
+
+static void count_registers(struct module *module, LLVMValueRef function, LLVMTypeRef type,
+                            struct register_count *count) {
+  leaf_array pieces = pieces_of(module, function, type, count);
+  EACH (piece, pieces)
+    count_piece(module, piece->type, count);
+}
+
+/* Arguments, and results on other targets, never overflow to an x87 stack. */
+static unsigned vectors_in(const struct register_count *count) {
+  return count->registers.taken[RESULT_VECTOR] + count->registers.taken[RESULT_X87];
+}
+
 /* Whether LLVM returns the type through a hidden pointer. */
 static bool is_returned_in_memory(struct module *module, LLVMValueRef call) {
   LLVMTypeRef type = LLVMTypeOf(call);
-  struct register_count count = {0};
+  struct register_count count = {{LLVMGetInstructionCallConv(call)}};
   if (type == module->nothing ||
       (!is_aggregate(type) && !is_vector(type) && size_of(module, type) <= 8))
     return false;
-  count_registers(module, call, type, is_x86(module) ? float_result_registers(call) : NONE, &count);
+  count_registers(module, function_of(call), type, &count);
   if (is_x86(module))
-    return count.general > 3U + is_swift_call(call) || count.vector > 4 || count.x87 > 2;
+    return !are_enough(&count.registers);
   unsigned most = is_aarch64(module) ? ARGUMENT_REGISTERS_OF_AARCH64 : 2;
-  return count.general > most || count.vector > most;
+  return count.registers.taken[RESULT_GENERAL] > most || vectors_in(&count) > most;
 }
 
 static LLVMValueRef replace_call(struct module *module, LLVMValueRef call, struct call_parts *parts,
@@ -146,17 +129,18 @@ static LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, co
 /* A result on the x87 stack crashes it. So the call gives only the other pieces, and an empty piece
  * of assembly claims what the callee has left there. */
 static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) {
-  struct register_count count = {0};
-  leaf_array pieces = pieces_of(module, call, LLVMTypeOf(call), &count);
+  struct register_count count = {{LLVMGetInstructionCallConv(call)}};
+  leaf_array pieces = pieces_of(module, function_of(call), LLVMTypeOf(call), &count);
   LLVMTypeRef *others = NEW(&module->scratch, LLVMTypeRef, pieces.count);
   bool *is_x87 = NEW(&module->scratch, bool, pieces.count);
   unsigned other_count = 0;
   for (uint32_t i = 0; i < pieces.count; i++) {
-    is_x87[i] = count_piece(module, pieces.at[i].type, float_result_registers(call), &count);
+    is_x87[i] = count_piece(module, pieces.at[i].type, &count) == RESULT_X87;
     if (!is_x87[i])
       others[other_count++] = pieces.at[i].type;
   }
-  if (!count.x87)
+  unsigned x87 = count.registers.taken[RESULT_X87];
+  if (!x87)
     return call;
   struct call_parts parts = parts_of_call(module, call);
   LLVMValueRef memory = add_result_memory(module, call);
@@ -168,8 +152,8 @@ static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) 
   build_after(module, call);
   LLVMTypeRef wide = LLVMX86FP80TypeInContext(module->context), pair[] = {wide, wide};
   LLVMValueRef claimed = build_assembly(
-      module, count.x87 == 1 ? wide : LLVMStructTypeInContext(module->context, pair, 2, false), "",
-      arena_format(&module->scratch, "={st},%s{st(1)},%s", count.x87 == 1 ? "~" : "=",
+      module, x87 == 1 ? wide : LLVMStructTypeInContext(module->context, pair, 2, false), "",
+      arena_format(&module->scratch, "={st},%s{st(1)},%s", x87 == 1 ? "~" : "=",
                    "~{st(2)},~{st(3)},~{st(4)},~{st(5)},~{st(6)},~{st(7)}"),
       NULL);
   for (uint32_t i = 0, next[2] = {0}; i < pieces.count; i++) {
@@ -218,12 +202,13 @@ static void move_to_stack(struct module *module, LLVMValueRef call, struct call_
     LLVMValueRef value = parts->arguments.at[i];
     LLVMTypeRef type = LLVMTypeOf(value);
     if (i < named)
-      count_registers(module, call, type, NONE, &count);
+      count_registers(module, function_of(call), type, &count);
     else if (is_aggregate(type) || size_of(module, type) > 8)
       refuse(module, call,
              "an unnamed argument of more than 8 bytes is not supported at a safepoint on this "
              "target");
-    for (; i == named && count.general < ARGUMENT_REGISTERS_OF_AARCH64; count.general++)
+    for (unsigned taken = count.registers.taken[RESULT_GENERAL];
+         i == named && taken < ARGUMENT_REGISTERS_OF_AARCH64; taken++)
       PUSH(&module->scratch, arguments, LLVMGetPoison(module->i64));
     if (i >= named && space_of(type) == NONE)
       value = LLVMBuildZExtOrBitCast(
@@ -243,7 +228,7 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
   struct register_count all = {0};
   build_before(module, call);
   for (unsigned i = 0; i < parts.arguments.count; i++) {
-    count_registers(module, call, LLVMTypeOf(parts.arguments.at[i]), NONE, &all);
+    count_registers(module, function_of(call), LLVMTypeOf(parts.arguments.at[i]), &all);
     if (pinned_by_argument(module, call, i) == parts.arguments.at[i])
       parts.arguments.at[i] =
           LLVMBuildAddrSpaceCast(module->builder, parts.arguments.at[i], module->pointer, "");
@@ -252,10 +237,10 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
        is_apple = is_aarch64(module) && targets(module, "apple");
   if (is_system_v) {
     PUSH(&module->scratch, parts.arguments, parts.callee);
-    parts.callee = variadic_trampoline(module, MIN(all.vector, 8));
+    parts.callee = variadic_trampoline(module, MIN(vectors_in(&all), 8));
   } else if (is_apple) {
     move_to_stack(module, call, &parts, named);
-  } else if (all.vector && !(is_aarch64(module) && targets(module, "linux"))) {
+  } else if (vectors_in(&all) && !(is_aarch64(module) && targets(module, "linux"))) {
     refuse(module, call,
            "a variadic call with floating-point arguments is not supported at a safepoint on this "
            "target");
@@ -319,6 +304,10 @@ static void repair(struct module *module, LLVMValueRef call, bool for_our_code_g
     add_string_attribute(module, call, "gc-leaf-function", "");
     return;
   }
+  /* It would keep roots in registers that no stack walker follows. */
+  if (for_our_code_generator && module->options->roots == STILLPOINT_ROOTS_REGISTERS &&
+      preserves_more(LLVMGetInstructionCallConv(call)))
+    LLVMSetInstructionCallConv(call, LLVMCCallConv);
   if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
     call = call_as_if_fixed(module, call);
   if (is_returned_in_memory(module, call))
@@ -360,4 +349,29 @@ void repair_calls(struct module *module, LLVMValueRef function, bool for_our_cod
     }
   if (returns_twice)
     save_all_registers(module, function);
+}
+
+/* Under coldcc a callee restores every register but rax, even one that holds its result. */
+static bool loses_result(struct module *module, LLVMValueRef function, LLVMTypeRef type) {
+  struct register_count count = {{LLVMColdCallConv}};
+  if (type != module->nothing)
+    count_registers(module, function, type, &count);
+  return are_enough(&count.registers) &&
+         (count.registers.taken[RESULT_GENERAL] > 1 || count.registers.taken[RESULT_VECTOR]);
+}
+
+void repair_cold_results(struct module *module) {
+  if (!is_x86(module))
+    return;
+  EACH_FUNCTION (function, module) {
+    if (LLVMGetFunctionCallConv(function) == LLVMColdCallConv &&
+        loses_result(module, function, LLVMGetReturnType(LLVMGlobalGetValueType(function))))
+      LLVMSetFunctionCallConv(function, LLVMCCallConv);
+    EACH_BLOCK (block, function)
+      EACH_INSTRUCTION (call, block)
+        if (is_call(call) && LLVMGetInstructionCallConv(call) == LLVMColdCallConv &&
+            loses_result(module, function, LLVMTypeOf(call)))
+          LLVMSetInstructionCallConv(call, LLVMCCallConv);
+    arena_reset(&module->scratch);
+  }
 }

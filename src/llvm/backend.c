@@ -54,6 +54,7 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
   statepoint_notes notes = {0};
   /* Compact maps are made from the finished object, so assembly keeps LLVM's own. */
   bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;
+  repair_cold_results(module);
   make_explicit(module, is_compact ? &notes : NULL);
   prepare_for_maps(module);
   char *message = NULL;

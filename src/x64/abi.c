@@ -3,11 +3,9 @@
 const uint8_t general_arguments[GENERAL_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
 
 void check_convention(struct selector *selector, unsigned convention, bool is_definition) {
-  bool preserves_more =
-      convention == LLVMPreserveMostCallConv || convention == LLVMPreserveAllCallConv;
   if (convention != LLVMCCallConv && convention != LLVMFastCallConv &&
-      convention != LLVMColdCallConv && convention != LLVMX8664SysVCallConv &&
-      convention != TAIL_CONVENTION && (!preserves_more || is_definition))
+      convention != LLVMX8664SysVCallConv && convention != TAIL_CONVENTION &&
+      (!preserves_more(convention) || (is_definition && convention == LLVMPreserveAllCallConv)))
     unsupported(selector, arena_format(selector->arena, "calling convention %u", convention));
 }
 
@@ -56,18 +54,15 @@ const mir_id *passed_parts(struct selector *selector, LLVMValueRef holder, LLVMA
 
 /* For a vector that is kept in lanes but travels packed, the size of a lane; else 0. */
 static unsigned travelling_lane_size(struct selector *selector, LLVMTypeRef type) {
-  unsigned lanes = lane_count(type);
-  if (lanes == 1)
+  if (!is_vector(type))
     return 0;
-  unsigned bits = bits_of(selector->module, lane_type(type));
-  if ((!packed_lane_size(type) && (bits < 8 || bits > 64 || !is_power_of_two(bits))) ||
+  unsigned lanes = lane_count(type), bits = bits_of(selector->module, lane_type(type));
+  if ((lanes > 1 && !packed_lane_size(type) && (bits < 8 || bits > 64 || !is_power_of_two(bits))) ||
       (bits == 1 && lanes > 16) ||
       (lanes * bits > 128 && selector->features & HAS_AVX &&
        (lanes * bits > 8 * WIDE || !is_wide(selector, type))))
     unsupported(selector, "this vector type as an argument or a result");
-  bool fills_register = lanes * bits <= 128 &&
-                        (lanes * bits > 64 || LLVMGetTypeKind(lane_type(type)) == LLVMHalfTypeKind);
-  return !packed_lane_size(type) && (is_power_of_two(lanes) || fills_register) ? bits / 8 : 0;
+  return !packed_lane_size(type) && travels_whole(selector->module, type, 128) ? bits / 8 : 0;
 }
 
 /* The leaves of a type. `single` holds the only one of a type that is no aggregate. */
@@ -81,11 +76,12 @@ static void add_pieces(struct selector *selector, struct placement *placement, L
   const struct shape *shape = shape_of(selector, type);
   unsigned lane_size = travelling_lane_size(selector, type);
   uint32_t count = lane_size ? (lane_count(type) * lane_size + 15) / 16 : shape->count;
+  bool is_whole = lane_size || shape->lane_size;
+  type = is_whole ? type : lane_type(type);
   for (uint32_t i = 0; i < count; i++) {
     struct part part =
-        lane_size || shape->lane_size
-            ? (struct part){.bank = MIR_VECTOR, .size = is_wide(selector, type) ? WIDE : 16}
-            : shape->parts[i];
+        is_whole ? (struct part){.bank = MIR_VECTOR, .size = is_wide(selector, type) ? WIDE : 16}
+                 : shape->parts[i];
     if (part.size < 8)
       part.size = part.bank == MIR_GENERAL && part.size > 4 ? 8 : 4;
     PUSH(selector->arena, placement->pieces, {.part = part, .place = ON_STACK, .type = type});
@@ -105,9 +101,9 @@ void place_argument(struct selector *selector, struct placement *placement, LLVM
   EACH (leaf, leaves) {
     uint32_t first = placement->pieces.count;
     add_pieces(selector, placement, leaf->type);
-    /* These two are never divided between registers and the stack. */
+    /* These two are never divided between registers and the stack; an i128 in an aggregate is. */
     bool is_pair_in_memory = LLVMGetTypeKind(leaf->type) == LLVMX86_FP80TypeKind ||
-                             (is_integer(leaf->type) && LLVMGetIntTypeWidth(leaf->type) == 128 &&
+                             (is_integer(type) && LLVMGetIntTypeWidth(type) == 128 &&
                               placement->general + 2 > GENERAL_ARGUMENTS);
     for (uint32_t i = first; i < placement->pieces.count; i++) {
       struct piece *piece = &placement->pieces.at[i];
@@ -136,33 +132,29 @@ uint32_t place_memory(struct selector *selector, struct placement *placement, LL
   return take_stack(placement, size_of(selector->module, type), alignment);
 }
 
-/* A float or double takes xmm0 or xmm1, under fastcc and tailcc also xmm2, and after those the x87
- * stack. A vector may take any up to xmm3. */
 bool place_result(struct selector *selector, struct placement *placement, LLVMTypeRef type,
                   unsigned convention) {
-  unsigned float_registers =
-      convention == LLVMFastCallConv || convention == TAIL_CONVENTION ? 3 : 2;
   static const uint8_t general_results[] = {RAX, RDX, RCX};
+  struct result_registers registers = {convention};
   struct leaf single;
   leaf_array leaves = leaves_for(selector, type, &single);
   EACH (leaf, leaves)
     add_pieces(selector, placement, leaf->type);
-  EACH (piece, placement->pieces) {
-    LLVMTypeKind kind = LLVMGetTypeKind(lane_type(piece->type));
-    bool is_scalar_float =
-        piece->part.size < 16 && (kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind);
-    if (kind == LLVMX86_FP80TypeKind || (is_scalar_float && placement->vector >= float_registers)) {
-      piece->place = ON_X87;
-      piece->type = lane_type(piece->type);
-      placement->x87 += kind != LLVMX86_FP80TypeKind || piece->part.size == 8;
-    } else if (piece->part.bank == MIR_VECTOR) {
-      piece->place = (uint8_t)(XMM0 + placement->vector++);
-    } else if (placement->general++ < COUNT_OF(general_results)) {
-      piece->place = general_results[placement->general - 1];
+  for (uint32_t i = 0; i < placement->pieces.count; i++) {
+    struct piece *piece = &placement->pieces.at[i];
+    enum result_bank bank = take_result_register(&registers, piece->type);
+    if (!are_enough(&registers))
+      return false;
+    unsigned index = registers.taken[bank] - 1;
+    if (bank != RESULT_X87) {
+      piece->place = bank == RESULT_GENERAL ? general_results[index] : (uint8_t)(XMM0 + index);
+      continue;
     }
+    i += shape_of(selector, piece->type)->count - 1;
+    piece->place = placement->pieces.at[i].place = ON_X87;
+    placement->uses_x87 = true;
   }
-  return placement->general <= COUNT_OF(general_results) && placement->vector <= 4 &&
-         placement->x87 <= 2;
+  return true;
 }
 
 struct piece *parts_to_pieces(struct selector *selector, LLVMTypeRef type, const mir_id *parts,

@@ -4,6 +4,7 @@
 #ifndef STILLPOINT_X64_ABI_H
 #define STILLPOINT_X64_ABI_H
 
+#include "src/x64/convention.h"
 #include "src/x64/selector.h"
 
 enum { GENERAL_ARGUMENTS = 6, VECTOR_ARGUMENTS = 8, ON_STACK = 0xfe, ON_X87 = 0xff };
@@ -15,12 +16,13 @@ struct piece {
   mir_id value;
   struct part part; /* on the stack, its offset is from the first argument there */
   uint8_t place;    /* a register, ON_STACK or ON_X87 */
-  LLVMTypeRef type; /* ON_X87: of the whole scalar, whose parts are consecutive pieces */
+  LLVMTypeRef type; /* of the scalar or whole vector, whose parts are consecutive pieces */
 };
 
 struct placement {
   ARRAY(struct piece) pieces;
-  unsigned general, vector, x87;
+  unsigned general, vector; /* the registers that arguments have taken */
+  bool uses_x87;
   uint32_t stack_size, stack_alignment;
   bool is_variadic; /* then no vector travels in 32 bytes of register */
 };
@@ -56,9 +58,6 @@ const struct piece *pieces_to_parts(struct selector *selector, LLVMTypeRef type,
 
 /* Refuses a convention other than C's, which several others amount to here. */
 void check_convention(struct selector *selector, unsigned convention, bool is_definition);
-
-/* LLVM's tailcc. A callee removes its arguments from the stack, so a tail call may have more. */
-enum { TAIL_CONVENTION = 18 };
 
 /* How much of the stack a callee removes: under tailcc an odd number of words, and else none. */
 uint32_t popped_size(struct selector *selector, unsigned convention,

@@ -87,13 +87,26 @@ static uint32_t size_of_locals(const struct frame *frame) {
  * into other memory. The stack pointer stays where it is meanwhile. */
 static void put_probes(struct assembler *assembler, uint32_t size) {
   uint32_t again = new_label(assembler);
-  struct rm page = {NO_REGISTER, RSP, SCRATCH, {.scale = 1}};
+  struct rm page = {NO_REGISTER, RSP, SCRATCH, {.scale = 1}}, spare = at_register(RSP, -WORD);
+  put_store(assembler, spare, SCRATCH, WORD); /* coldcc preserves it */
   put_immediate(assembler, X_MOV_I, 8, in_register(SCRATCH), -PAGE);
   bind_label(assembler, again);
   put(assembler, X_TEST, 8, SCRATCH, page);
   put_immediate(assembler, X_SUB_I, 8, in_register(SCRATCH), PAGE);
   put_immediate(assembler, X_CMP_I, 8, in_register(SCRATCH), -(int64_t)size);
   put_branch(assembler, IF_NOT_LESS, again);
+  put_load(assembler, SCRATCH, spare, WORD);
+}
+
+static void keep_preserved(struct encoder *encoder, bool restores) {
+  struct mir_address place = {MIR_FRAME_OBJECT, .target = encoder->function->preserved_area};
+  EACH_BIT (r, encoder->function->preserved) {
+    if (restores)
+      put_load(&encoder->assembler, (unsigned)r, rm_of_address(encoder, place), 16);
+    else
+      put_store(&encoder->assembler, rm_of_address(encoder, place), (unsigned)r, 16);
+    place.offset += 16;
+  }
 }
 
 void put_prologue(struct encoder *encoder) {
@@ -116,6 +129,7 @@ void put_prologue(struct encoder *encoder) {
     put_immediate(assembler, X_SUB_I, 8, in_register(RSP), size_of_locals(frame));
   if (size_of_locals(frame) && !has_frame_pointer)
     note_depth(encoder, frame->size);
+  keep_preserved(encoder, false);
   encoder->unwind_state = UNWINDS_WITH_FRAME;
 }
 
@@ -123,6 +137,7 @@ void put_epilogue(struct encoder *encoder) {
   struct assembler *assembler = &encoder->assembler;
   const struct frame *frame = &encoder->frame;
   bool has_frame_pointer = encoder->function->has_frame_pointer;
+  keep_preserved(encoder, true);
   if (encoder->function->has_dynamic_stack)
     put(assembler, X_LEA, 8, RSP, at_register(RBP, -WORD * (frame->saved_count - 1)));
   else if (size_of_locals(frame))

@@ -179,12 +179,12 @@ static bool can_leave_function(struct selector *selector, const struct calling *
     return true;
   if (calling->arguments.stack_size || selector->function->popped_size ||
       calling->has_hidden_result || calling->pinned.count || selector->result_pointer ||
-      calling->about.patch_bytes ||
+      calling->about.patch_bytes || selector->function->preserved ||
       (calling->is_safepoint && calling->about.id != SP_DEFAULT_STATEPOINT_ID) ||
       !returns_next(selector, call, &returned))
     return false;
   const char *disabled = string_attribute(selector->module, function, "disable-tail-calls");
-  return (returned ? returned == call : !calling->results.x87) &&
+  return (returned ? returned == call : !calling->results.uses_x87) &&
          (!disabled || strcmp(disabled, "true") != 0) && extends_alike(call, function, "zeroext") &&
          extends_alike(call, function, "signext") &&
          !find_attribute(call, ON_FUNCTION, "returns_twice");
@@ -331,6 +331,8 @@ static void store_arguments(struct selector *selector, const struct calling *cal
 
 /* Arguments that might overwrite what is still needed are moved up only once all are ready. */
 static void leave_function(struct selector *selector, struct calling *calling) {
+  if (selector->function->preserved)
+    unsupported(selector, "musttail under a convention that preserves more registers than C's");
   bool in_place = !calling->byvals.count && calling->popped_size == selector->function->popped_size;
   store_arguments(selector, calling, in_place ? MIR_INCOMING : MIR_OUTGOING);
   emit_the_call(selector, calling, MIR_TAIL_CALL, NULL);

@@ -34,20 +34,36 @@ static void place_parameters(struct selector *selector, struct placement *placem
   }
 }
 
+/* Our own calls count on no more than C's convention, but those that llc compiles do. */
+static void preserve_registers(struct selector *selector, unsigned convention,
+                               const struct placement *results, bool has_hidden_result) {
+  uint64_t preserved = CALLER_SAVED & ~mir_bit(RAX);
+  if (convention == LLVMPreserveMostCallConv)
+    preserved = (preserved | mir_bit(RAX)) & (mir_bit(XMM0) - 1) & ~mir_bit(SCRATCH);
+  EACH (piece, results->pieces)
+    if (piece->place < ON_STACK && !has_hidden_result)
+      preserved &= ~mir_bit(piece->place);
+  selector->function->preserved = preserved;
+  selector->function->preserved_area = mir_add_frame_object(
+      selector->mir, (struct mir_frame_object){16 * __builtin_popcountll(preserved), 16});
+  selector->mir->always_has_frame = true;
+}
+
 void select_entry(struct selector *selector) {
   LLVMValueRef function = selector->function->code.function;
   LLVMTypeRef signature = LLVMGlobalGetValueType(function);
-  check_convention(selector, LLVMGetFunctionCallConv(function), true);
-  struct placement placement = {.is_variadic = LLVMIsFunctionVarArg(signature)};
+  unsigned convention = LLVMGetFunctionCallConv(function);
+  check_convention(selector, convention, true);
+  struct placement placement = {.is_variadic = LLVMIsFunctionVarArg(signature)}, results = {0};
   bool has_hidden_result =
-      !place_result(selector, &(struct placement){0}, LLVMGetReturnType(signature),
-                    LLVMGetFunctionCallConv(selector->function->code.function));
+      !place_result(selector, &results, LLVMGetReturnType(signature), convention);
+  if (preserves_more(convention))
+    preserve_registers(selector, convention, &results, has_hidden_result);
   if (has_hidden_result)
     place_argument(selector, &placement, selector->module->pointer);
   uint32_t *memory_offsets = arena_indices(selector->arena, LLVMCountParams(function));
   place_parameters(selector, &placement, memory_offsets);
-  selector->function->popped_size =
-      popped_size(selector, LLVMGetFunctionCallConv(function), &placement);
+  selector->function->popped_size = popped_size(selector, convention, &placement);
   uint32_t named = placement.pieces.count;
   if (placement.is_variadic) {
     save_variadic_registers(selector, &placement);

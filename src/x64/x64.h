@@ -147,6 +147,8 @@ struct x64_function {
   bool has_frame_pointer, has_dynamic_stack, makes_calls;
   bool uses_vex, uses_wide_registers;
   uint32_t wide_save_area; /* with those, if it is managed: a frame object for its slow paths */
+  uint64_t preserved;      /* registers that its convention keeps, beyond those of C's */
+  uint32_t preserved_area; /* with those: a frame object */
   uint32_t runtime_symbols[RUNTIME_NAMES]; /* selection finds those that the function needs */
   const char *fault;                       /* why there is no code */
 };

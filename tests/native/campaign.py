@@ -12,6 +12,7 @@ from typing import Callable, Iterator
 from conventions import conventions
 from growth import growth
 from operations import operations
+from signatures import signatures
 from tools import Command, Failure, by_llc, by_us, execute, link
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -125,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=build / "native", help="for the files made")
     commands = parser.add_subparsers(required=True)
-    for attempt in (csmith, stress, operations, conventions):
+    for attempt in (csmith, stress, operations, conventions, signatures):
         seeded = commands.add_parser(attempt.__name__)
         seeded.add_argument("--seed", type=int, default=1)
         seeded.add_argument("--count", type=int, default=2000)
