@@ -17,10 +17,12 @@ struct sp_export {
 /* Managed code in memory that no program header describes. It must stay where it is while added. */
 struct sp_added_code {
   const char *name;
-  uintptr_t start, end;
-  const struct sp_unit *unit; /* null if it only declares `flags` for what is to come */
-  uint32_t flags;             /* enum sp_unit_flag: those that any of its units has */
-  uint32_t common_flags;      /* those that all have */
+  uintptr_t start, end; /* both 0 if it only declares `flags` for what is to come */
+  const uint8_t *maps, *maps_end;
+  const struct sp_root_run *globals, *globals_end;
+  uint32_t flags;        /* enum sp_unit_flag: those that any of its units has */
+  uint32_t common_flags; /* those that all have */
+  const char *(*function_at)(const struct sp_added_code *code, uintptr_t address); /* its name */
 };
 
 struct sp_jit_runtime {

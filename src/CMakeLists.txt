@@ -25,7 +25,8 @@ set(system_libraries dw elf jansson m pthread)
 add_library(stillpoint_settings INTERFACE)
 target_include_directories(stillpoint_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(stillpoint_settings SYSTEM INTERFACE ${llvm_headers})
-target_compile_definitions(stillpoint_settings INTERFACE _GNU_SOURCE)
+target_compile_definitions(stillpoint_settings INTERFACE _GNU_SOURCE
+  $<$<BOOL:${STILLPOINT_SANITIZE}>:STILLPOINT_SANITIZED="${sanitizers}">)
 target_compile_options(stillpoint_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes
   -Wmissing-prototypes -Wno-missing-field-initializers -UNDEBUG
@@ -86,8 +87,7 @@ target_compile_definitions(stillpoint PRIVATE
   STILLPOINT_HEADERS="lib/stillpoint/include"
   STILLPOINT_RUNTIME="lib/libstillpoint_runtime.a"
   STILLPOINT_AARCH64_RUNTIME="lib/stillpoint/aarch64/libstillpoint_runtime.a"
-  STILLPOINT_LINKER_SCRIPT="lib/llvm_stackmaps.ld"
-  $<$<BOOL:${STILLPOINT_SANITIZE}>:STILLPOINT_SANITIZED="${sanitizers}">)
+  STILLPOINT_LINKER_SCRIPT="lib/llvm_stackmaps.ld")
 set_target_properties(stillpoint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 configure_file(${PROJECT_SOURCE_DIR}/include/stillpoint.h
   ${PROJECT_BINARY_DIR}/lib/stillpoint/include/stillpoint.h COPYONLY)

@@ -60,17 +60,14 @@ static const void *bound(const int32_t *field) {
   return (const char *)field + *field;
 }
 
-static void add_image(const struct sp_unit *unit) {
-  SP_PUSH(units.images, (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
-                                          bound(&unit->globals_start), bound(&unit->globals_stop)});
-}
-
 static void add_unit(const struct dl_phdr_info *file, const struct sp_unit *unit, bool new_image) {
   check_tagging(file, unit->flags & TAGGING);
   units.in_any |= unit->flags;
   units.in_all &= unit->flags;
   if (new_image)
-    add_image(unit);
+    SP_PUSH(units.images,
+            (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
+                              bound(&unit->globals_start), bound(&unit->globals_stop)});
 }
 
 static void read_notes(const struct dl_phdr_info *file, const Elf64_Phdr *segment,
@@ -121,8 +118,11 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
 
 static void append_added_code(void) {
   units.images.count = images_of_files;
-  for (size_t i = 0; i < added.code.count; i++)
-    add_image(added.code.items[i]->unit);
+  for (size_t i = 0; i < added.code.count; i++) {
+    const struct sp_added_code *code = added.code.items[i];
+    SP_PUSH(units.images,
+            (struct sp_image){code->maps, code->maps_end, code->globals, code->globals_end});
+  }
   units.in_any |= added.in_any;
   units.in_all &= added.in_all;
   units.changes++;
@@ -161,7 +161,7 @@ const char *sp_units_add(const struct sp_added_code *code) {
     added.in_all &= code->common_flags;
     added.changed = true;
   }
-  if (agrees && code->unit)
+  if (agrees && code->start)
     SP_PUSH(added.code, code);
   pthread_mutex_unlock(&sp_units_lock);
   return agrees ? NULL : tagging_name(first.tagging);
@@ -230,6 +230,11 @@ static int describe_in_file(struct dl_phdr_info *file, size_t size, void *addres
 }
 
 const char *sp_describe_code(uintptr_t address) {
+  for (size_t i = 0; i < added.code.count; i++) {
+    const struct sp_added_code *code = added.code.items[i];
+    if (address - code->start < code->end - code->start)
+      return code->function_at(code, address);
+  }
   if (!dl_iterate_phdr(describe_in_file, (void *)address))
     snprintf(description, sizeof description, "%#" PRIxPTR, address);
   return description;

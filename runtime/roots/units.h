@@ -50,8 +50,8 @@ void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_ad
 
 extern pthread_mutex_t sp_units_lock;
 
-/* Names a code address for a message, as a file and an offset that addr2line accepts. The text
- * lasts until the next call. */
+/* Names a code address for a message, as a file and an offset that addr2line accepts, or as a
+ * function of added code. The text lasts until the next call. */
 const char *sp_describe_code(uintptr_t address);
 
 #endif

@@ -57,7 +57,8 @@ struct bytes link_program(struct invocation *invocation, const input_array *inpu
   if (needs.version_3_maps)
     ADD_WORDS(arena, words, "-T", installed_file(arena, STILLPOINT_LINKER_SCRIPT));
 #ifdef STILLPOINT_SANITIZED
-  ADD_WORDS(arena, words, STILLPOINT_SANITIZED);
+  if (!needs.aarch64)
+    ADD_WORDS(arena, words, STILLPOINT_SANITIZED);
 #endif
   const char *program = temporary_file(arena, "program", "");
   ADD_WORDS(arena, words, runtime, "-pie", "-lm", "-pthread", "-Wl,--gc-sections",

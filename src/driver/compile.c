@@ -69,24 +69,33 @@ static void take_source(struct module *module, const struct stillpoint_source *s
     refuse(module, NULL, "there is no function @%s", shown);
 }
 
+static void generate(struct module *module, struct bytes *out) {
+  prepare_for_linker(module);
+  if (module->is_for_jit)
+    prepare_for_jit(module);
+  if (module->options->backend == STILLPOINT_BACKEND_LLVM)
+    compile_through_llvm(module, out);
+  else
+    compile_natively(module, out);
+}
+
 /* Returns whether the output is the module itself. */
 static bool transform(struct module *module, struct bytes *out) {
-  bool through_llvm = module->options->backend == STILLPOINT_BACKEND_LLVM;
+
   if (writes_protected_ir(module)) {
     protect_module(module);
     return true;
   }
-  if (through_llvm || writes_explicit_ir(module))
+  if (module->options->backend == STILLPOINT_BACKEND_LLVM || writes_explicit_ir(module))
     move_compressed_space(module);
   prepare_module(module);
-  if (module->is_for_jit)
-    prepare_for_jit(module);
+
   if (writes_explicit_ir(module))
     make_explicit(module, NULL);
   else if (module->options->output >= STILLPOINT_NO_OUTPUT)
     check_and_draw(module, out);
   else
-    (through_llvm ? compile_through_llvm : compile_natively)(module, out);
+    generate(module, out);
   return writes_explicit_ir(module);
 }
 
@@ -97,6 +106,7 @@ static void compile(struct module *module, struct job *job, struct stillpoint_re
   if (transform(module, &out) && !job->extra)
     write_ir(module, &out);
   end_observing(module);
+  job->unit_flags = module->is_managed ? module->unit_flags : NONE;
   if (!job->extra) {
     set_output(module, result, &out);
     return;
@@ -148,10 +158,13 @@ LLVMModuleRef stillpoint_rewrite(LLVMModuleRef module, const struct stillpoint_o
 }
 
 bool compile_for_jit(const struct stillpoint_source *source,
-                     const struct stillpoint_options *options, struct stillpoint_result *result) {
+                     const struct stillpoint_options *options, uint32_t *unit_flags,
+                     struct stillpoint_result *result) {
   struct job job = job_for(*source, options);
   job.is_for_jit = job.options.executable = true;
-  return run_job(&job, result);
+  bool compiled = run_job(&job, result);
+  *unit_flags = job.unit_flags;
+  return compiled;
 }
 
 static void show_maps(struct module *module, struct job *job, struct stillpoint_result *result) {

@@ -13,7 +13,8 @@ struct job {
   struct stillpoint_source source;
   struct stillpoint_options options;
   bool keeps_names, is_for_jit;
-  void *extra; /* for `run` */
+  void *extra;         /* for `run` */
+  uint32_t unit_flags; /* as `compile_for_jit` gives them */
 };
 
 bool run_job(struct job *job, struct stillpoint_result *result);
@@ -23,8 +24,10 @@ const char *name_of_source(const struct stillpoint_source *source);
 void set_output(struct module *module, struct stillpoint_result *result,
                 const struct bytes *output);
 
-/* compile.c. The result's data is then an object for the JIT's loader. */
+/* compile.c. The result's data is then an object for the JIT's loader, and the flags are those of
+ * abi/unit.h, or NONE if the module is not managed. */
 bool compile_for_jit(const struct stillpoint_source *source,
-                     const struct stillpoint_options *options, struct stillpoint_result *result);
+                     const struct stillpoint_options *options, uint32_t *unit_flags,
+                     struct stillpoint_result *result);
 
 #endif

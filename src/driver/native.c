@@ -175,8 +175,7 @@ static void compile_from(struct native *native, LLVMValueRef next) {
 
 static void check_module(struct module *module) {
   const char *triple = LLVMGetTarget(module->ir);
-  if (strncmp(triple, "x86_64-", strlen("x86_64-")) != 0 || !strstr(triple, "-linux") ||
-      strstr(triple, "x32"))
+  if (!targets_x86_64_linux(module))
     refuse_natively(
         module, NULL,
         arena_format(&module->arena, "the target '%s'; it compiles for x86-64 Linux", triple));

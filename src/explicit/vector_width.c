@@ -24,7 +24,7 @@ static LLVMModuleRef example_like(struct module *module, LLVMValueRef model) {
 }
 
 unsigned vector_register_bits(struct module *module, LLVMValueRef function) {
-  if (!targets(module, "x86_64") || !module->machine ||
+  if (!targets(module, "x86_64") || !target_machine(module) ||
       !(string_attribute(module, function, "target-cpu") ||
         string_attribute(module, function, "target-features")))
     return 128;

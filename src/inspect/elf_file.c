@@ -8,7 +8,7 @@ static _Noreturn void refuse_damaged(const struct elf_file *file) {
 }
 
 static const void *key_of(const struct elf_file *file, uint64_t section, uint64_t value) {
-  return (const void *)((file->is_object ? section << 40 : 0) + value + 1 | UINT64_C(1) << 63);
+  return (const void *)(((file->is_object ? section << 40 : 0) + value + 1) | UINT64_C(1) << 63);
 }
 
 static Elf_Data *data_of(const struct elf_file *file, size_t section) {

@@ -53,40 +53,56 @@ bool targets(const struct module *module, const char *part) {
   return strstr(LLVMGetTarget(module->ir), part);
 }
 
-static void choose_target(struct module *module) {
+bool targets_x86_64_linux(const struct module *module) {
+  return !strncmp(LLVMGetTarget(module->ir), "x86_64-", strlen("x86_64-")) &&
+         targets(module, "-linux") && !targets(module, "x32");
+}
+
+LLVMTargetMachineRef target_machine(struct module *module) {
+  if (module->machine)
+    return module->machine;
   register_llvm_targets();
+  LLVMTargetRef target;
+  char *message = NULL;
+  if (!LLVMGetTargetFromTriple(LLVMGetTarget(module->ir), &target, &message))
+    module->machine =
+        LLVMCreateTargetMachine(target, LLVMGetTarget(module->ir), "", "", LLVMCodeGenLevelDefault,
+                                LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMDisposeMessage(message);
+  return module->machine;
+}
+
+static void choose_target(struct module *module) {
   const char *triple =
       module->options->target ? module->options->target : LLVMGetTarget(module->ir);
   if (!*triple)
     triple = adopt_message(module, LLVMGetDefaultTargetTriple());
   triple = adopt_message(module, LLVMNormalizeTargetTriple(triple));
   LLVMSetTarget(module->ir, triple);
-
-  LLVMTargetRef target;
-  char *message = NULL;
-  if (LLVMGetTargetFromTriple(triple, &target, &message)) {
-    LLVMDisposeMessage(message);
-    /* IR can be checked and rewritten for a target whose code generator is not here. */
-    if (module->options->output >= STILLPOINT_EXPLICIT_BITCODE &&
-        (*LLVMGetDataLayoutStr(module->ir) || strstr(triple, "64")))
-      return;
+  /* IR can be checked and rewritten for a target whose code generator is not here. */
+  bool needs_no_generator = module->options->output >= STILLPOINT_EXPLICIT_BITCODE &&
+                            (*LLVMGetDataLayoutStr(module->ir) || strstr(triple, "64"));
+  if (!targets_x86_64_linux(module) && !needs_no_generator && !target_machine(module))
     refuse(module, NULL, "unsupported target '%s'; x86-64 and AArch64 Linux are supported", triple);
-  }
-  module->machine = LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault,
-                                            LLVMRelocPIC, LLVMCodeModelDefault);
+}
+
+/* Making a target machine takes longer than compiling a small function. */
+static const char *standard_layout(struct module *module) {
+  if (targets_x86_64_linux(module))
+    return "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+  if (!target_machine(module))
+    return "e-i64:64-i128:128-n32:64-S128";
+  LLVMTargetDataRef standard = LLVMCreateTargetDataLayout(module->machine);
+  char *text = LLVMCopyStringRepOfTargetData(standard);
+  LLVMDisposeTargetData(standard);
+  return adopt_message(module, text);
 }
 
 /* The optimizer must not turn references into integers, which "non-integral" spaces forbid. */
 static void choose_layout(struct module *module) {
   const char *layout = LLVMGetDataLayoutStr(module->ir);
-  if (!*layout && !module->machine) {
-    layout = "e-i64:64-i128:128-n32:64-S128-p2:32:32";
-  } else if (!*layout) {
-    LLVMTargetDataRef standard = LLVMCreateTargetDataLayout(module->machine);
-    char *text = LLVMCopyStringRepOfTargetData(standard);
-    LLVMDisposeTargetData(standard);
-    layout = arena_format(&module->arena, "%s-p2:32:32", adopt_message(module, text));
-  }
+  if (!*layout)
+    layout = arena_format(&module->arena, "%s-p2:32:32", standard_layout(module));
   if (module->is_managed && !module->is_protected &&
       (meets_optimizer(module) || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,

@@ -87,9 +87,10 @@ void module_run_passes(struct module *module, LLVMValueRef function, const char 
   bool vectorize = module->options->optimization >= 2;
   LLVMPassBuilderOptionsSetLoopVectorization(options, vectorize);
   LLVMPassBuilderOptionsSetSLPVectorization(options, vectorize);
-  LLVMErrorRef error = function
-                           ? LLVMRunPassesOnFunction(function, pipeline, module->machine, options)
-                           : LLVMRunPasses(module->ir, pipeline, module->machine, options);
+  /* Promoting allocas and inlining hooks ask nothing of the target. */
+  LLVMTargetMachineRef machine = module->options->optimization ? target_machine(module) : NULL;
+  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, pipeline, machine, options)
+                                : LLVMRunPasses(module->ir, pipeline, machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (error) {
     char *message = LLVMGetErrorMessage(error);

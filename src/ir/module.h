@@ -40,7 +40,7 @@ struct module {
   LLVMModuleRef ir;
   LLVMBuilderRef builder;
   LLVMDIBuilderRef debug_builder; /* once needed */
-  LLVMTargetMachineRef machine;
+  LLVMTargetMachineRef machine;   /* likewise */
   LLVMTargetDataRef layout;
   LLVMTypeRef nothing, i1, i8, i32, i64, pointer, reference;
 
@@ -136,6 +136,10 @@ static inline bool writes_version_3(const struct module *module) {
 
 /* Whether the target's triple contains the text. */
 bool targets(const struct module *module, const char *part);
+bool targets_x86_64_linux(const struct module *module);
+
+/* Null if LLVM's code generator for the target is not here. */
+LLVMTargetMachineRef target_machine(struct module *module);
 
 /* Records an error at an instruction, argument, function or global (or null, for the module) and
  * goes on, so that one run shows every fault. */
@@ -163,6 +167,11 @@ const char *code_of(struct module *module, LLVMValueRef instruction);
 
 /* Moves a string that LLVM allocated into the module's arena. */
 char *adopt_message(struct module *module, char *message);
+
+/* Whether the module's object will define the global. */
+static inline bool is_emitted(LLVMValueRef global) {
+  return !LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage;
+}
 
 static inline const char *name_of(LLVMValueRef value) {
   size_t length;

@@ -1,4 +1,5 @@
 /* Gets a compilation its LLVM module, and checks that the module is valid. */
+#include "src/ir/limits.h"
 #include "src/ir/text.h"
 
 #include <llvm-c/Analysis.h>
@@ -79,7 +80,7 @@ void module_read(struct module *module, const void *input, size_t size) {
   module->text_size = size - skipped;
   if (memchr(module->text, 0, MIN(module->text_size, 16)))
     refuse(module, NULL, "this is neither LLVM bitcode nor text in UTF-8");
-  check_nesting(module, module->text, module->text_size);
+  check_nesting(module);
   module_parse(module, module->text, module->text_size, false);
   if (module->options->debug_text)
     add_text_positions(module);

@@ -4,14 +4,6 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-enum { DEEPEST_NESTING = 1000 };
-
-struct scanner {
-  const char *at, *end;
-  unsigned number;
-  int depth, deepest; /* of brackets */
-};
-
 static const char *find_or_end(const char *from, const char *end, const char *wanted) {
   const char *found = memmem(from, end - from, wanted, strlen(wanted));
   return found ? found : end;
@@ -25,17 +17,25 @@ static void skip_to(struct scanner *scanner, const char *closing) {
   scanner->at += stop < scanner->end;
 }
 
-static struct text_line next_line(struct scanner *scanner) {
-  static const signed char steps[256] = {['('] = 1,  ['['] = 1,  ['{'] = 1,  ['<'] = 1,
-                                         [')'] = -1, [']'] = -1, ['}'] = -1, ['>'] = -1};
+struct text_line next_line(struct scanner *scanner) {
+  enum { OTHER = 2 };
+  static const signed char steps[256] = {
+      ['('] = 1,  ['['] = 1,  ['{'] = 1,     ['<'] = 1,     [')'] = -1,    [']'] = -1,
+      ['}'] = -1, ['>'] = -1, ['"'] = OTHER, [';'] = OTHER, ['/'] = OTHER, ['\n'] = OTHER};
   const char *start = scanner->at;
   while (scanner->at < scanner->end && (*scanner->at == ' ' || *scanner->at == '\t'))
     scanner->at++;
   struct text_line line = {scanner->at, NULL, ++scanner->number,
                            (unsigned)(scanner->at - start) + 1};
-  while (scanner->at < scanner->end && *scanner->at != '\n') {
+  for (;;) {
+    const char *at = scanner->at;
+    while (at < scanner->end && !steps[(unsigned char)*at])
+      at++;
+    scanner->at = at;
+    if (at == scanner->end || *at == '\n')
+      break;
     char next = *scanner->at++;
-    scanner->depth += steps[(unsigned char)next];
+    scanner->depth += steps[(unsigned char)next] % OTHER;
     scanner->deepest = MAX(scanner->deepest, scanner->depth);
     if (next == '"')
       skip_to(scanner, "\"");
@@ -49,21 +49,7 @@ static struct text_line next_line(struct scanner *scanner) {
   return line;
 }
 
-void check_nesting(struct module *module, const char *text, size_t size) {
-  for (struct scanner scanner = {text, text + size}; scanner.at < scanner.end;) {
-    struct text_line line = next_line(&scanner);
-    if (scanner.deepest <= DEEPEST_NESTING)
-      continue;
-    add_error(module, (struct stillpoint_error){
-                          module->name, line.number, line.column,
-                          .cause = arena_format(
-                              &module->arena, "brackets nest more than %d deep, which is the limit",
-                              DEEPEST_NESTING)});
-    stop_if_reported(module);
-  }
-}
-
-static bool is_in_name(char letter) {
+bool is_in_name(char letter) {
   return isalnum((unsigned char)letter) || (letter && strchr("-$._", letter));
 }
 

@@ -12,8 +12,15 @@ struct text_line {
 };
 typedef ARRAY(struct text_line) line_array;
 
-/* Refuses text whose brackets nest so deeply that LLVM's parser could exhaust the stack. */
-void check_nesting(struct module *module, const char *text, size_t size);
+/* Starts with its first two fields set. */
+struct scanner {
+  const char *at, *end;
+  unsigned number;
+  int depth, deepest; /* of brackets */
+};
+
+struct text_line next_line(struct scanner *scanner);
+bool is_in_name(char letter);
 
 /* For each function that the text defines, in order: its `define` line, and then the first line of
  * each instruction. Several instructions on one line count as one. */

@@ -103,28 +103,46 @@ static void release(struct stillpoint_jit *jit, struct stillpoint_code *code) {
   free(code);
 }
 
-/* All the notes give the same bounds. */
+static const char *function_at(const struct sp_added_code *added, uintptr_t address) {
+  const struct stillpoint_code *code = (const struct stillpoint_code *)added;
+  for (const struct jit_object *object = code->objects; object < code->objects + code->object_count;
+       object++)
+    for (uint32_t i = 0; i < object->symbol_count; i++)
+      if (ELF64_ST_TYPE(object->symbols[i].st_info) == STT_FUNC &&
+          address - address_of_symbol(object, i) < object->symbols[i].st_size)
+        return symbol_name(object, i);
+  return added->name;
+}
+
 static void register_units(struct link *link) {
   struct stillpoint_code *code = link->code;
+  struct extent maps = extent_of_group(link, SP_MAP_SECTION),
+                globals = extent_of_group(link, SP_GLOBALS_SECTION);
   struct sp_added_code *added = &code->added;
-  *added =
-      (struct sp_added_code){code->objects[0].name, code->memory.start,
-                             code->memory.start + code->memory.size, .common_flags = UINT32_MAX};
-  EACH (piece, link->pieces) {
-    if (strcmp(piece->name, SP_NOTE_SECTION) != 0)
+  *added = (struct sp_added_code){code->objects[0].name,
+                                  code->memory.start,
+                                  code->memory.start + code->memory.size,
+                                  (const uint8_t *)maps.start,
+                                  (const uint8_t *)(maps.start + maps.size),
+                                  (const struct sp_root_run *)globals.start,
+                                  (const struct sp_root_run *)(globals.start + globals.size),
+                                  .common_flags = UINT32_MAX,
+                                  .function_at = function_at};
+  bool is_managed = false;
+  for (const struct jit_object *object = code->objects; object < code->objects + code->object_count;
+       object++) {
+    if (object->unit_flags == NONE)
       continue;
-    const struct sp_unit *unit =
-        (const struct sp_unit *)(piece->section->sh_addr + piece->section->sh_size) - 1;
-    if (added->unit && (unit->flags ^ added->flags) & (SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS))
+    if (is_managed && (object->unit_flags ^ added->flags) & (SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS))
       refuse(link->module, NULL, "mixed tagging: %s differs; give all managed code the same scheme",
-             piece->owner->object->name);
-    added->unit = unit;
-    added->flags |= unit->flags;
-    added->common_flags &= unit->flags;
+             object->name);
+    is_managed = true;
+    added->flags |= object->unit_flags;
+    added->common_flags &= object->unit_flags;
   }
-  if (added->unit)
+  if (is_managed)
     add_to_runtime(link->module, link->jit, added);
-  code->is_in_runtime = added->unit;
+  code->is_in_runtime = is_managed;
 }
 
 static void link_code(struct module *module, struct job *job, struct stillpoint_result *result) {
@@ -162,7 +180,8 @@ static bool compile_all(const struct stillpoint_jit *jit, struct stillpoint_code
   if (!code->objects)
     return run(run_out_of_memory, "<jit>", NULL, result);
   for (size_t i = 0; i < count; i++) {
-    bool compiled = compile_for_jit(&sources[i], &jit->options, result);
+    bool compiled =
+        compile_for_jit(&sources[i], &jit->options, &code->objects[i].unit_flags, result);
     gather_notes(notes, result);
     if (!compiled)
       return false;

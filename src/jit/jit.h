@@ -24,12 +24,13 @@ struct definition {
 typedef void (*action)(void);
 
 struct stillpoint_code {
+  struct sp_added_code added; /* first, so that the runtime's pointer to it leads here */
   struct stillpoint_code *older, *newer;
   struct jit_object *objects; /* names point into these */
   size_t object_count;
   struct extent memory;
   void *handle; /* its `__dso_handle` */
-  struct sp_added_code added;
+
   bool is_in_runtime;
   struct thread_block thread_block;
   struct definition *definitions;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define THREAD_GROUP "."
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
 void *lasting_array(struct link *link, size_t count, size_t size) {
   void *memory = calloc(count + !count, size);
@@ -25,7 +24,7 @@ static void gather_pieces(struct link *link, struct linked_object *linked) {
       continue;
     struct piece piece = {linked, section, .name = object->section_names + section->sh_name,
                           .is_writable = section->sh_flags & (SHF_WRITE | SHF_TLS)};
-    piece.group = piece.name[strspn(piece.name, LETTERS)] ? "" : piece.name;
+    piece.group = is_bounded_section(piece.name) ? piece.name : "";
     if (section->sh_flags & SHF_TLS)
       piece.group = THREAD_GROUP;
     PUSH(arena, link->pieces, piece);
@@ -76,7 +75,7 @@ static bool goes_through_entry(uint32_t type) {
 
 static void count_entries(struct link *link, struct linked_object *linked) {
   const struct jit_object *object = linked->object;
-  linked->targets = NEW(&link->module->arena, struct target, object->symbol_count);
+  linked->targets = NEW(&link->module->arena, struct binding, object->symbol_count);
   for (uint32_t i = 0; i < object->symbol_count; i++) {
     const Elf64_Sym *symbol = &object->symbols[i];
     bool may_be_far =
@@ -92,7 +91,7 @@ static void count_entries(struct link *link, struct linked_object *linked) {
     piece->relocations = section;
     size_t count;
     for (const Elf64_Rela *at = relocations_of(piece, &count); count--; at++) {
-      struct target *target = &linked->targets[ELF64_R_SYM(at->r_info)];
+      struct binding *target = &linked->targets[ELF64_R_SYM(at->r_info)];
       if (target->entry == NONE && goes_through_entry(ELF64_R_TYPE(at->r_info)))
         target->entry = link->entry_count++;
     }
@@ -186,53 +185,12 @@ void lay_out(struct link *link) {
     longjmp(link->module->escape, 1);
 }
 
-enum { DEFAULT_PRIORITY = 65535 };
-
-struct ranked_action {
-  action action;
-  unsigned long priority;
-  uint32_t order;
-};
-typedef ARRAY(struct ranked_action) ranked_array;
-
-static int compare_actions(const void *left, const void *right) {
-  const struct ranked_action *a = left, *b = right;
-  if (a->priority != b->priority)
-    return a->priority < b->priority ? -1 : 1;
-  return a->order < b->order ? -1 : 1;
-}
-
-/* LLVM's code generator uses the older sections, in which all order is reversed. */
-static ranked_array gather(struct link *link, const char *newer_name, const char *older_name) {
-  ranked_array actions = {0};
-  EACH (piece, link->pieces) {
-    bool is_older = !strncmp(piece->name, older_name, strlen(older_name));
-    if (piece->is_duplicate || (!is_older && strncmp(piece->name, newer_name, strlen(newer_name))))
-      continue;
-    const char *suffix = strchr(piece->name + 1, '.');
-    unsigned long priority = suffix ? strtoul(suffix + 1, NULL, 10) : DEFAULT_PRIORITY;
-    if (is_older && suffix)
-      priority = DEFAULT_PRIORITY - priority;
-    const action *list = (const action *)piece->section->sh_addr;
-    size_t count = piece->section->sh_size / sizeof *list;
-    for (size_t i = 0; i < count; i++)
-      PUSH(&link->module->arena, actions,
-           {list[is_older ? count - 1 - i : i], priority, actions.count});
-  }
-  if (actions.count)
-    qsort(actions.at, actions.count, sizeof *actions.at, compare_actions);
-  return actions;
-}
-
-void gather_actions(struct link *link) {
-  struct stillpoint_code *code = link->code;
-  ranked_array first = gather(link, ".init_array", ".ctors"),
-               last = gather(link, ".fini_array", ".dtors");
-  action *next = code->actions = lasting_array(link, first.count + last.count, sizeof(action));
-  EACH (ranked, first)
-    *next++ = ranked->action;
-  EACH (ranked, last)
-    *next++ = ranked->action;
-  code->constructor_count = first.count;
-  code->destructor_count = last.count;
+struct extent extent_of_group(const struct link *link, const char *group) {
+  struct extent extent = {0};
+  EACH (piece, link->pieces)
+    if (*group && !strcmp(piece->group, group)) {
+      extent.start = extent.start ? extent.start : piece->section->sh_addr;
+      extent.size = piece->section->sh_addr + piece->section->sh_size - extent.start;
+    }
+  return extent;
 }

@@ -4,6 +4,7 @@
 #define STILLPOINT_JIT_LINK_H
 
 #include "src/jit/jit.h"
+#include "src/passes/passes.h"
 
 /* An allocated section. Pieces of one group lie together: each thread-local one, and those whose
  * name is an identifier, which `__start_` and `__stop_` can then bound. */
@@ -18,7 +19,7 @@ struct piece {
 };
 
 /* What a symbol of an object stands for. */
-struct target {
+struct binding {
   uintptr_t address;
   struct stillpoint_code *code; /* that defines it, or null */
   uint32_t piece;               /* of this code, or NONE */
@@ -28,8 +29,8 @@ struct target {
 
 struct linked_object {
   struct jit_object *object;
-  uint32_t *piece_of;     /* by section; NONE if it is not loaded */
-  struct target *targets; /* by symbol */
+  uint32_t *piece_of;      /* by section; NONE if it is not loaded */
+  struct binding *targets; /* by symbol */
 };
 
 /* A symbol's entry in the global offset table, and a jump through it for calls that cannot reach.
@@ -65,7 +66,7 @@ void check_missing_symbols(struct link *link);
 /* relocate.c. Ensures: the code can run. */
 void apply_relocations(struct link *link);
 
-/* layout.c */
+/* actions.c */
 void gather_actions(struct link *link);
 
 static inline const Elf64_Rela *relocations_of(const struct piece *piece, size_t *count) {
@@ -75,9 +76,8 @@ static inline const Elf64_Rela *relocations_of(const struct piece *piece, size_t
                 : NULL;
 }
 
-static inline const char *symbol_name(const struct jit_object *object, uint32_t symbol) {
-  return object->symbol_names + object->symbols[symbol].st_name;
-}
+/* Its start is 0 if no section has the name. */
+struct extent extent_of_group(const struct link *link, const char *group);
 
 /* Zeroed memory that outlasts the link. */
 void *lasting_array(struct link *link, size_t count, size_t size);

@@ -16,7 +16,7 @@ static bool is_mutator(const struct jit_object *object, uint32_t symbol) {
 
 static void fill_entry(struct link *link, const struct linked_object *linked, uint32_t symbol) {
   static const uint8_t jump_through_next_word[] = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc};
-  const struct target *target = &linked->targets[symbol];
+  const struct binding *target = &linked->targets[symbol];
   struct got_entry *entry = &link->entries[target->entry];
   memcpy(entry->jump, jump_through_next_word, sizeof entry->jump);
   if (ELF64_ST_TYPE(linked->object->symbols[symbol].st_info) != STT_TLS) {
@@ -37,7 +37,7 @@ static void fill_entry(struct link *link, const struct linked_object *linked, ui
 /* Returns why it cannot be applied, or null. The last entry is for the code's own thread block. */
 static const char *apply(struct link *link, const struct piece *piece, const Elf64_Rela *at) {
   uint32_t symbol = (uint32_t)ELF64_R_SYM(at->r_info), type = ELF64_R_TYPE(at->r_info);
-  const struct target *target = &piece->owner->targets[symbol];
+  const struct binding *target = &piece->owner->targets[symbol];
   const struct got_entry *entry = &link->entries[MIN(target->entry, link->entry_count)];
   uintptr_t place = piece->section->sh_addr + at->r_offset, value = at->r_addend;
   unsigned size = 4;
@@ -92,7 +92,7 @@ static void protect_text(struct link *link, int protection) {
 
 static void resolve_indirect_functions(struct link *link, const struct linked_object *linked) {
   for (uint32_t i = 0; i < linked->object->symbol_count; i++) {
-    const struct target *target = &linked->targets[i];
+    const struct binding *target = &linked->targets[i];
     struct got_entry *entry = &link->entries[MIN(target->entry, link->entry_count)];
     if (target->address != (uintptr_t)entry->jump)
       continue;
@@ -115,10 +115,11 @@ void apply_relocations(struct link *link) {
     for (const Elf64_Rela *at = relocations_of(piece, &count); count--; at++) {
       const char *fault = apply(link, piece, at);
       if (fault && piece->is_reached)
-        report_in_piece(link, piece,
-                        arena_format(&link->module->arena, "'%s' %s",
-                                     symbol_name(piece->owner->object, ELF64_R_SYM(at->r_info)),
-                                     fault));
+        report_in_piece(
+            link, piece,
+            arena_format(&link->module->arena, "'%s' %s",
+                         symbol_name(piece->owner->object, (uint32_t)ELF64_R_SYM(at->r_info)),
+                         fault));
     }
   }
   stop_if_reported(link->module);

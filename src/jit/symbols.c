@@ -35,12 +35,12 @@ void report_in_piece(struct link *link, const struct piece *piece, const char *c
 
 static void place_own_symbol(struct link *link, struct linked_object *linked, uint32_t number) {
   const Elf64_Sym *symbol = &linked->object->symbols[number];
-  struct target *target = &linked->targets[number];
+  struct binding *target = &linked->targets[number];
   uint32_t section = section_of_symbol(linked->object, number);
   target->piece = section ? linked->piece_of[section] : NONE;
   target->code = link->code;
   if (symbol->st_shndx != SHN_COMMON)
-    target->address = (section ? linked->object->sections[section].sh_addr : 0) + symbol->st_value;
+    target->address = address_of_symbol(linked->object, number);
   if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC && section) {
     link->entries[target->entry].address = target->address;
     target->address = (uintptr_t)link->entries[target->entry].jump;
@@ -82,10 +82,8 @@ static bool find_bound(const struct link *link, const char *name, uintptr_t *add
   bool is_start = !strncmp(name, "__start_", strlen("__start_"));
   if (!is_start && strncmp(name, "__stop_", strlen("__stop_")) != 0)
     return false;
-  const char *group = strchr(name + 2, '_') + 1;
-  EACH (piece, link->pieces)
-    if (*group && !strcmp(piece->group, group) && !(is_start && *address))
-      *address = piece->section->sh_addr + (is_start ? 0 : piece->section->sh_size);
+  struct extent group = extent_of_group(link, strchr(name + 2, '_') + 1);
+  *address = group.start + (is_start ? 0 : group.size);
   return *address;
 }
 
@@ -122,7 +120,7 @@ static uintptr_t find_outside(const struct link *link, const char *name) {
 static void resolve(struct link *link, struct linked_object *linked, uint32_t number,
                     struct table *used) {
   struct stillpoint_code *code = link->code;
-  struct target *target = &linked->targets[number];
+  struct binding *target = &linked->targets[number];
   const char *name = symbol_name(linked->object, number);
   const struct definition *found = find_definition(link->jit, name);
   if (found && found->is_thread_local &&
@@ -148,7 +146,7 @@ static void mark_duplicates(struct link *link, const struct linked_object *linke
     const Elf64_Word *words = (const Elf64_Word *)(object->entry.file + group->sh_offset);
     if (group->sh_type != SHT_GROUP || !(words[0] & GRP_COMDAT))
       continue;
-    const struct target *signature = &linked->targets[group->sh_info];
+    const struct binding *signature = &linked->targets[group->sh_info];
     bool is_duplicate = signature->piece == NONE
                             ? signature->code != link->code && signature->code
                             : link->pieces.at[signature->piece].owner != linked;
@@ -195,13 +193,11 @@ static void reach(struct link *link, index_array *work, uint32_t piece) {
 }
 
 static bool is_root(const struct piece *piece) {
-  static const char *const prefixes[] = {".init_array", ".fini_array", ".ctors", ".dtors",
-                                         ".eh_frame"};
+  static const char *const prefixes[] = {".init_array", ".fini_array", ".eh_frame"};
   for (size_t i = 0; i < COUNT_OF(prefixes); i++)
     if (!strncmp(piece->name, prefixes[i], strlen(prefixes[i])))
       return true;
-  return (piece->section->sh_flags & SHF_GNU_RETAIN) ||
-         (*piece->group && !(piece->section->sh_flags & (SHF_LINK_ORDER | SHF_TLS)));
+  return piece->section->sh_flags & SHF_GNU_RETAIN;
 }
 
 /* An unwind table names every function, and keeps none of them. */
@@ -210,7 +206,7 @@ static void follow(struct link *link, index_array *work, const struct piece *pie
   size_t count;
   for (const Elf64_Rela *at = relocations_of(piece, &count); count--; at++) {
     uint32_t symbol = (uint32_t)ELF64_R_SYM(at->r_info);
-    struct target *target = &piece->owner->targets[symbol];
+    struct binding *target = &piece->owner->targets[symbol];
     if (target->is_missing)
       report_in_piece(link, piece,
                       arena_format(&link->module->arena, "undefined reference to '%s'",

@@ -57,10 +57,9 @@ FILE *open_perf_map(void) {
 static void list_functions(const struct jit_object *object, FILE *perf_map) {
   for (uint32_t i = 0; i < object->symbol_count; i++) {
     const Elf64_Sym *symbol = &object->symbols[i];
-    const char *name = object->symbol_names + symbol->st_name;
+    const char *name = symbol_name(object, i);
     if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size)
-      fprintf(perf_map, "%" PRIx64 " %" PRIx64 " %.*s\n",
-              object->sections[section_of_symbol(object, i)].sh_addr + symbol->st_value,
+      fprintf(perf_map, "%" PRIx64 " %" PRIx64 " %.*s\n", address_of_symbol(object, i),
               symbol->st_size, (int)strcspn(name, "\n"), name);
   }
   fflush(perf_map);

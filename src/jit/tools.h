@@ -23,7 +23,8 @@ struct jit_object {
   const Elf64_Word *extended_sections; /* by symbol */
   const char *section_names, *symbol_names;
   uint32_t section_count, symbol_count;
-  void *unwind_table; /* or null */
+  uint32_t unit_flags; /* NONE if it is not managed */
+  void *unwind_table;  /* or null */
   bool is_announced;
 };
 
@@ -36,6 +37,15 @@ static inline uint32_t section_of_symbol(const struct jit_object *object, uint32
   if (number == SHN_XINDEX)
     return object->extended_sections[symbol];
   return number < SHN_LORESERVE ? number : 0;
+}
+
+static inline uintptr_t address_of_symbol(const struct jit_object *object, uint32_t symbol) {
+  return object->sections[section_of_symbol(object, symbol)].sh_addr +
+         object->symbols[symbol].st_value;
+}
+
+static inline const char *symbol_name(const struct jit_object *object, uint32_t symbol) {
+  return object->symbol_names + object->symbols[symbol].st_name;
 }
 
 void announce_object(struct jit_object *object, FILE *perf_map);

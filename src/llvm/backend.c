@@ -1,5 +1,6 @@
 #include "src/llvm/backend.h"
 
+#include "src/ir/limits.h"
 #include "src/ir/observe.h"
 
 #include <llvm-c/Support.h>
@@ -34,10 +35,11 @@ static LLVMMemoryBufferRef generate(struct module *module, char **message) {
       /* It sinks a relocated register's copy into a landing pad, over the exception. */
       "-disable-postra-machine-sink"};
   LLVMMemoryBufferRef code = NULL;
+  LLVMTargetMachineRef machine = target_machine(module);
   pthread_mutex_lock(&settings);
   LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
   LLVMTargetMachineEmitToMemoryBuffer(
-      module->machine, module->ir,
+      machine, module->ir,
       module->options->output == STILLPOINT_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile, message,
       &code);
   pthread_mutex_unlock(&settings);
@@ -45,14 +47,17 @@ static LLVMMemoryBufferRef generate(struct module *module, char **message) {
 }
 
 void compile_through_llvm(struct module *module, struct bytes *out) {
-  if (!(targets(module, "x86_64-") || targets(module, "aarch64-")) || !targets(module, "-linux") ||
-      targets(module, "x32"))
+  if (!targets_x86_64_linux(module) && !(targets(module, "aarch64-") && targets(module, "-linux")))
     refuse(module, NULL,
            "unsupported target '%s'; x86-64 and AArch64 Linux are supported, and `stillpoint "
            "rewrite` serves others",
            LLVMGetTarget(module->ir));
   if (module->options->output == STILLPOINT_MACHINE_IR)
     refuse(module, NULL, "only the native back end has machine IR to show");
+  EACH_FUNCTION (function, module)
+    EACH_BLOCK (block, function)
+      EACH_INSTRUCTION (instruction, block)
+        check_value_sizes(module, instruction);
   statepoint_notes notes = {0};
   /* Compact maps are made from the finished object, so assembly keeps LLVM's own. */
   bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;

@@ -1,5 +1,7 @@
 #include "src/lower/lower.h"
 
+#include "src/ir/limits.h"
+
 /* Each case of a switch on a wide integer gets a small number, on which a new switch acts. */
 static LLVMValueRef lower_switch(struct module *module, LLVMValueRef wide) {
   LLVMBuilderRef builder = module->builder;
@@ -90,6 +92,7 @@ void lower_function(struct module *module, LLVMValueRef function, native_test *i
         instruction = LLVMGetNextInstruction(instruction);
         continue;
       }
+      check_value_sizes(module, instruction);
       LLVMValueRef before = LLVMGetPreviousInstruction(instruction);
       build_before(module, instruction);
       LLVMValueRef replacement = lower(module, instruction);

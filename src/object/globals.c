@@ -1,4 +1,4 @@
-/* Puts a module's variables, aliases and constructors into the object. Each variable that could
+/* Puts a module's variables and aliases into the object. Each variable that could
  * keep something alive gets a section of its own, so that the linker can drop it. */
 #include "abi/unit.h"
 #include "src/ir/pointers.h"
@@ -170,26 +170,6 @@ static void emit_variable(struct object *object, LLVMValueRef variable) {
     put_bytes(&section->data, image.bytes, size);
 }
 
-/* Each entry has a priority, a function, and perhaps a global without which it must not run. */
-static void emit_structors(struct object *object, LLVMValueRef list, const char *prefix,
-                           uint32_t type) {
-  enum { DEFAULT_PRIORITY = 65535 };
-  for (int i = 0; i < LLVMGetNumOperands(list); i++) {
-    LLVMValueRef entry = LLVMGetOperand(list, i), key = LLVMGetAggregateElement(entry, 2);
-    unsigned priority = (unsigned)LLVMConstIntGetZExtValue(LLVMGetAggregateElement(entry, 0));
-    LLVMValueRef function = LLVMIsAGlobalValue(LLVMGetAggregateElement(entry, 1));
-    if (!function || (LLVMIsAGlobalObject(key) && !is_emitted(key)))
-      continue;
-    const char *name = priority == DEFAULT_PRIORITY
-                           ? prefix
-                           : arena_format(&object->module->arena, "%s.%05u", prefix, priority);
-    uint32_t section = add_section(object, name, type, SHF_ALLOC | SHF_WRITE,
-                                   LLVMIsAGlobalObject(key) ? group_of(object, key) : NONE);
-    object->sections.at[section].alignment = 8;
-    put_relocated(object, section, 8, R_X86_64_64, symbol_of(object, function), 0);
-  }
-}
-
 static void emit_alias(struct object *object, LLVMValueRef alias) {
   struct link_value value = {.target = alias};
   int64_t offset = 0;
@@ -214,12 +194,8 @@ void emit_globals(struct object *object) {
     const char *name = name_of(global);
     if (!is_emitted(global))
       continue;
-    if (!strcmp(name, "llvm.global_ctors"))
-      emit_structors(object, LLVMGetInitializer(global), ".init_array", SHT_INIT_ARRAY);
-    else if (!strcmp(name, "llvm.global_dtors"))
-      emit_structors(object, LLVMGetInitializer(global), ".fini_array", SHT_FINI_ARRAY);
-    else if (strncmp(name, "llvm.", strlen("llvm.")) != 0 &&
-             (!LLVMGetSection(global) || strcmp(LLVMGetSection(global), "llvm.metadata") != 0))
+    if (strncmp(name, "llvm.", strlen("llvm.")) != 0 &&
+        (!LLVMGetSection(global) || strcmp(LLVMGetSection(global), "llvm.metadata") != 0))
       emit_variable(object, global);
     arena_reset(&module->scratch);
   }

@@ -84,18 +84,13 @@ bool is_in_same_file(const struct module *module, LLVMValueRef global);
 
 bool is_thread_local(LLVMValueRef global);
 
-/* Whether the object defines the global. */
-static inline bool is_emitted(LLVMValueRef global) {
-  return !LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage;
-}
-
 /* The group of a function or variable in a comdat; else NONE. */
 uint32_t group_of(struct object *object, LLVMValueRef global);
 
 /* SHF_GNU_RETAIN if `llvm.used` names the global, so that the linker must keep it; else 0. */
 uint64_t retention_of(struct object *object, LLVMValueRef global);
 
-/* Requires: all functions are in the object. Adds the variables, aliases and constructors. */
+/* Requires: all functions are in the object. Adds the variables and aliases. */
 void emit_globals(struct object *object);
 
 void write_elf(struct object *object, struct bytes *out);

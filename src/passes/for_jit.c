@@ -68,23 +68,19 @@ static void leave_pie(struct module *module) {
   }
 }
 
-static bool is_imported(LLVMValueRef global) {
-  return LLVMIsDeclaration(global) || LLVMGetLinkage(global) == LLVMAvailableExternallyLinkage;
-}
-
 void prepare_for_jit(struct module *module) {
-  if (!targets(module, "x86_64-") || !targets(module, "-linux"))
+  if (!targets_x86_64_linux(module))
     refuse(module, NULL, "the JIT runs code for x86-64 Linux, not for '%s'",
            LLVMGetTarget(module->ir));
   value_array imports = {0};
   EACH_GLOBAL (global, module) {
     if (LLVMIsThreadLocal(global) && strcmp(name_of(global), SP_MUTATOR) != 0)
       LLVMSetThreadLocalMode(global, LLVMGeneralDynamicTLSModel);
-    if (is_imported(global))
+    if (!is_emitted(global))
       PUSH(&module->scratch, imports, global);
   }
   EACH_FUNCTION (function, module)
-    if (is_imported(function) && is_external(known_function(module, function)))
+    if (!is_emitted(function) && is_external(known_function(module, function)))
       PUSH(&module->scratch, imports, function);
   bool through_llvm = module->options->backend == STILLPOINT_BACKEND_LLVM;
   EACH (global, imports)

@@ -103,8 +103,14 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
 /* `own_barrier` is the module's, or null for the built-in collector's. */
 void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);
 
-/* Requires: `prepare_module`. */
+/* Both require `prepare_module`, and are for a back end only. */
+void prepare_for_linker(struct module *module);
 void prepare_for_jit(struct module *module);
+
+/* Whether a linker defines `__start_` and `__stop_` for the section. */
+bool is_bounded_section(const char *name);
+
+enum { DEFAULT_PRIORITY = 65535 }; /* of constructors and destructors */
 
 /* Adds the unit's note and its table of global roots to the module, after all its functions. */
 void describe_unit(struct module *module);

@@ -97,8 +97,9 @@ static void add_note(struct module *module) {
 
 void describe_unit(struct module *module) {
   EACH_GLOBAL (global, module)
-    if (!LLVMIsDeclaration(global) && !LLVMIsGlobalConstant(global) &&
-        LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage)
+    if (is_emitted(global) && !LLVMIsGlobalConstant(global))
       describe_global(module, global);
-  add_note(module);
+  /* The JIT tells the runtime itself. */
+  if (!module->is_for_jit)
+    add_note(module);
 }

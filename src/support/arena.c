@@ -29,6 +29,7 @@ void arena_add_block(struct arena *arena, size_t needed) {
   arena->newest = block;
   arena->next = block->bytes;
   arena->end = block->bytes + size;
+  ASAN_POISON_MEMORY_REGION(block->bytes, size);
 }
 
 uint32_t *arena_indices(struct arena *arena, size_t count) {
@@ -66,6 +67,7 @@ void arena_reset(struct arena *arena) {
     return;
   free_blocks(arena->newest->older);
   arena->newest->older = NULL;
+  ASAN_POISON_MEMORY_REGION(arena->newest->bytes, arena->next - arena->newest->bytes);
   arena->next = arena->newest->bytes;
 }
 

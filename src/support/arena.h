@@ -37,15 +37,26 @@ struct arena {
 
 enum { ARENA_ALIGNMENT = 16 };
 
+/* AddressSanitizer must learn which bytes of a block are in use, and needs a gap between them. */
+#ifdef STILLPOINT_SANITIZED
+#include <sanitizer/asan_interface.h>
+enum { ARENA_GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { ARENA_GAP = 0 };
+#endif
+
 void arena_add_block(struct arena *arena, size_t needed);
 
 /* Neither zeroed nor null. */
 static inline void *arena_take(struct arena *arena, size_t size) {
-  size = align_up(size, ARENA_ALIGNMENT);
-  if (size >= (uintptr_t)arena->end - (uintptr_t)arena->next)
-    arena_add_block(arena, size);
+  size_t room = align_up(size + ARENA_GAP, ARENA_ALIGNMENT);
+  if (room >= (uintptr_t)arena->end - (uintptr_t)arena->next)
+    arena_add_block(arena, room);
   void *memory = arena->next;
-  arena->next += size;
+  arena->next += room;
+  ASAN_UNPOISON_MEMORY_REGION(memory, size);
   return memory;
 }
 

@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(Outside C)
+
+if(FETCH_FROM)
+  include(FetchContent)
+  FetchContent_Declare(Stillpoint GIT_REPOSITORY ${FETCH_FROM} GIT_TAG main)
+  FetchContent_MakeAvailable(Stillpoint)
+else()
+  find_package(Stillpoint 0.2 REQUIRED)
+endif()
+
+add_executable(managed)
+stillpoint_target_sources(managed main.c "pair of.ll" OPTIONS --check)
+target_include_directories(managed PRIVATE include)
+target_compile_definitions(managed PRIVATE "GREETING=\"a b\"")
+
+add_executable(embedding embedding.c)
+target_link_libraries(embedding PRIVATE Stillpoint::compiler Stillpoint::runtime)
