@@ -165,8 +165,9 @@ void lay_out(struct link *link) {
       block->alignment = MAX(block->alignment, piece->section->sh_addralign);
 
   struct layout layout = {.alignment = PAGE_SIZE};
+  /* The entries come first, since clang's -fsanitize=function reads the bytes before a callee. */
+  place(&layout, (link->entry_count + 1) * sizeof(struct got_entry), 1);
   place_pieces(link, &layout, false);
-  uint64_t entries = place(&layout, (link->entry_count + 1) * sizeof(struct got_entry), 16);
   link->text.size = place(&layout, 0, PAGE_SIZE);
   place_pieces(link, &layout, true);
   struct layout without_commons = layout;
@@ -178,7 +179,7 @@ void lay_out(struct link *link) {
            (size_t)layout.size);
   uintptr_t base = link->text.start = align_up(code->memory.start, layout.alignment);
   place_commons(link, &without_commons, base);
-  link->entries = (struct got_entry *)(base + entries);
+  link->entries = (struct got_entry *)base;
   block->image += base;
   fill(link, base);
   if (block->size && !thread_block_open(block))
