@@ -131,6 +131,7 @@ static void select_function(struct native *native, LLVMValueRef ir, struct batch
   check_attributes(module, ir);
   unsigned features = x64_features(module, ir);
   prepare_function(module, ir);
+  pack_references(module, ir);
   lower_function(module, ir, x64_is_native, features);
   after_pass(module, PASS_LOWER, ir);
   struct flow flow;

@@ -35,6 +35,9 @@ void separate_landing_pads(struct module *module, LLVMValueRef function);
 /* Ensures: no reference is undefined, in any lane, since the collector would look at it. */
 void define_references(struct module *module, LLVMValueRef function);
 
+/* Ensures: no barrier is for a vector. */
+void split_barriers(struct module *module, LLVMValueRef function);
+
 /* Ensures: each call has a form that behaves the same inside a statepoint. */
 void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator);
 

@@ -116,3 +116,14 @@ void define_references(struct module *module, LLVMValueRef function) {
         define_lanes(module, instruction);
     }
 }
+
+void split_barriers(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (barrier, block)
+      if (known_callee(module, barrier) == KNOWN_BARRIER &&
+          is_vector(LLVMTypeOf(LLVMGetOperand(barrier, 1)))) {
+        build_before(module, barrier);
+        build_barriers(module, LLVMGetOperand(barrier, 0), LLVMGetOperand(barrier, 1), NULL);
+        LLVMInstructionEraseFromParent(barrier);
+      }
+}

@@ -42,6 +42,7 @@ static void rewrite_function(struct module *module, LLVMValueRef function,
   prepare_function(module, function);
   strip_body(module, function);
   separate_landing_pads(module, function);
+  split_barriers(module, function);
   define_references(module, function);
   repair_calls(module, function, !writes_explicit_ir(module));
   find_stack_roots(&state);

@@ -29,8 +29,8 @@ static LLVMValueRef lower_resume(struct module *module, LLVMValueRef resume) {
 
 static LLVMValueRef lower(struct module *module, LLVMValueRef instruction) {
   static LLVMValueRef (*const kinds[])(struct module *, LLVMValueRef) = {
-      lower_atomic,     lower_memory, lower_integer, lower_division,
-      lower_conversion, lower_float,  lower_vector};
+      lower_comparison, lower_atomic,     lower_memory, lower_integer,
+      lower_division,   lower_conversion, lower_float,  lower_vector};
   if (LLVMIsASwitchInst(instruction))
     return lower_switch(module, instruction);
   if (LLVMIsAResumeInst(instruction))

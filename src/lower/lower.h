@@ -14,6 +14,13 @@ typedef bool native_test(struct module *module, LLVMValueRef instruction, unsign
 void lower_function(struct module *module, LLVMValueRef function, native_test *is_native,
                     unsigned features);
 
+/* Requires: `prepare_function`. Ensures: a vector of references that is live at no safepoint, and
+ * whose lanes are not taken out, is one of integers. */
+void pack_references(struct module *module, LLVMValueRef function);
+
+/* Whether this call of a library function is one that `lower_comparison` replaces. */
+bool is_short_comparison(struct module *module, LLVMValueRef call);
+
 /* Each of these builds something simpler before the instruction, and returns what replaces it; or
  * null if the instruction is not of its kind. The result may need lowering in turn. */
 LLVMValueRef lower_integer(struct module *module, LLVMValueRef instruction);
@@ -23,6 +30,17 @@ LLVMValueRef lower_conversion(struct module *module, LLVMValueRef cast);
 LLVMValueRef lower_atomic(struct module *module, LLVMValueRef access);
 LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction);
 LLVMValueRef lower_memory(struct module *module, LLVMValueRef instruction);
+LLVMValueRef lower_comparison(struct module *module, LLVMValueRef call);
+
+/* A scalar stands for all its lanes. */
+LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane);
+LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
+                       LLVMValueRef scalar);
+/* What a getelementptr of vectors gives, as integers, when its pointer is this integer. */
+LLVMValueRef build_addresses(struct module *module, LLVMValueRef gep, LLVMValueRef base);
+/* Whether the value is a shuffle that repeats the first lane. */
+bool is_splat(LLVMValueRef value);
+LLVMValueRef half_of(struct module *module, LLVMValueRef vector, unsigned which);
 
 /* The integer type, or vector of them, with the bits of the given one. */
 static inline LLVMTypeRef bits_type(struct module *module, LLVMTypeRef type) {

@@ -46,6 +46,25 @@ static LLVMValueRef access_as_integer(struct module *module, LLVMValueRef access
   return stored ? result : LLVMBuildBitCast(module->builder, result, type, "");
 }
 
+/* A target may have an instruction for fewer lanes. */
+static LLVMValueRef gather_by_halves(struct module *module, LLVMValueRef gather) {
+  unsigned count = LLVMGetNumArgOperands(gather), lanes = lane_count(LLVMTypeOf(gather));
+  LLVMValueRef halves[2], operands[4], *order = NEW(&module->scratch, LLVMValueRef, lanes);
+  for (unsigned which = 0; which < 2; which++) {
+    for (unsigned i = 0; i < count; i++) {
+      LLVMValueRef operand = LLVMGetOperand(gather, i);
+      operands[i] = is_vector(LLVMTypeOf(operand)) ? half_of(module, operand, which) : operand;
+    }
+    halves[which] = build_intrinsic(module, KNOWN_MASKED_GATHER,
+                                    TYPES(LLVMTypeOf(operands[count - 1]), LLVMTypeOf(operands[0])),
+                                    operands, count);
+  }
+  for (unsigned i = 0; i < lanes; i++)
+    order[i] = LLVMConstInt(module->i32, i, false);
+  return LLVMBuildShuffleVector(module->builder, halves[0], halves[1],
+                                LLVMConstVector(order, lanes), "");
+}
+
 /* Each lane that the mask leaves out goes to a spare place in the frame. The mask is the last
  * operand of a store, and the one before the last of a load. */
 static LLVMValueRef lower_masked(struct module *module, LLVMValueRef call, enum known known) {
@@ -57,9 +76,10 @@ static LLVMValueRef lower_masked(struct module *module, LLVMValueRef call, enum 
                data = LLVMGetOperand(call, stores ? 0 : last);
   LLVMValueRef where = LLVMGetOperand(call, stores), skipped = constant_i64(module, 0);
   LLVMTypeRef type = lane_type(LLVMTypeOf(data));
-  if (!is_vector(LLVMTypeOf(data)) || bits_of(module, type) != 8 * size_of(module, type) ||
-      (stores && is_traced(type)))
+  if (!is_vector(LLVMTypeOf(data)) || bits_of(module, type) != 8 * size_of(module, type))
     return NULL;
+  if (known == KNOWN_MASKED_GATHER && lane_count(LLVMTypeOf(data)) % 8 == 0 && !is_traced(type))
+    return gather_by_halves(module, call);
   LLVMValueRef spare = LLVMBuildPointerCast(
       builder, build_temporary(module, call, LLVMArrayType2(module->i8, size_of(module, type))),
       lane_type(LLVMTypeOf(where)), "");

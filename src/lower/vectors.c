@@ -3,15 +3,45 @@
 
 #include <string.h>
 
-static LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane) {
+LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane) {
   return is_vector(LLVMTypeOf(value))
              ? LLVMBuildExtractElement(module->builder, value, constant_i64(module, lane), "")
              : value;
 }
 
-static LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
-                              LLVMValueRef scalar) {
+LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
+                       LLVMValueRef scalar) {
   return LLVMBuildInsertElement(module->builder, vector, scalar, constant_i64(module, lane), "");
+}
+
+bool is_splat(LLVMValueRef value) {
+  if (!LLVMIsAShuffleVectorInst(value))
+    return false;
+  for (unsigned lane = 0; lane < LLVMGetNumMaskElements(value); lane++)
+    if (LLVMGetMaskValue(value, lane))
+      return false;
+  return true;
+}
+
+LLVMValueRef build_addresses(struct module *module, LLVMValueRef gep, LLVMValueRef base) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMTypeRef shape = LLVMTypeOf(gep);
+  struct offset offset = offset_of_gep(module, gep);
+  if (offset.constant)
+    base = LLVMBuildAdd(builder, base,
+                        constant_like(module, LLVMTypeOf(base), (int64_t)offset.constant), "");
+  base = build_splat(module, base, shape);
+  EACH (term, offset.terms) {
+    LLVMTypeRef type = shaped_like(module->i64, LLVMTypeOf(term->index));
+    LLVMValueRef bytes = LLVMBuildIntCast2(builder, term->index, type, true, "");
+    if (!is_power_of_two(term->scale))
+      bytes = LLVMBuildMul(builder, bytes, constant_like(module, type, (int64_t)term->scale), "");
+    else if (term->scale > 1)
+      bytes = LLVMBuildShl(builder, bytes,
+                           constant_like(module, type, __builtin_ctzll(term->scale)), "");
+    base = LLVMBuildAdd(builder, base, build_splat(module, bytes, shape), "");
+  }
+  return base;
 }
 
 /* An intrinsic that works on each lane is named by the types of its results and operands, each
@@ -126,7 +156,7 @@ static LLVMValueRef combine(struct module *module, enum known reduction, LLVMVal
   return build_step(module, steps[reduction - KNOWN_REDUCE_ADD], a, b);
 }
 
-static LLVMValueRef half_of(struct module *module, LLVMValueRef vector, unsigned which) {
+LLVMValueRef half_of(struct module *module, LLVMValueRef vector, unsigned which) {
   unsigned count = lane_count(LLVMTypeOf(vector)) / 2;
   LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
   for (unsigned i = 0; i < count; i++)
@@ -193,6 +223,12 @@ LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction) {
     return extract_variable_lane(module, first, LLVMGetOperand(instruction, 1));
   if (LLVMIsABitCastInst(instruction))
     return lower_bitcast(module, first, type);
+  if (LLVMIsAGetElementPtrInst(instruction) && !space_of(type) &&
+      is_power_of_two(lane_count(type))) {
+    LLVMValueRef base =
+        LLVMBuildPtrToInt(module->builder, first, bits_type(module, LLVMTypeOf(first)), "");
+    return LLVMBuildIntToPtr(module->builder, build_addresses(module, instruction, base), type, "");
+  }
   if (known >= KNOWN_FREXP && known <= KNOWN_SINCOS && is_vector(LLVMTypeOf(first)))
     return pair_by_lanes(module, instruction);
   if (LLVMGetInstructionOpcode(instruction) == LLVMShl &&

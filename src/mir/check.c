@@ -81,7 +81,7 @@ static bool survives(const struct checker *checker, const struct mir_root *root,
   if (name == TRACEABLE)
     return root->kind == MIR_REFERENCE || root->kind == MIR_COMPRESSED;
   if (!mir_is_traced(value))
-    return root->kind == MIR_PLAIN;
+    return root->kind == MIR_PLAIN && !value->is_fleeting;
   if (value->kind != root->kind)
     return false;
   return value->kind != MIR_DERIVED ||

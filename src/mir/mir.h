@@ -58,8 +58,9 @@ typedef uint32_t mir_id;
 
 struct mir_value {
   uint8_t kind, bank;
-  uint8_t size; /* of a slot for it */
-  uint8_t bits; /* for selection: if not 0, the bits above so many are known to be 0 */
+  uint8_t size;     /* of a slot for it */
+  uint8_t bits;     /* for selection: if not 0, the bits above so many are known to be 0 */
+  bool is_fleeting; /* plain, but holds addresses in the heap, and so lasts until a safepoint */
   union {
     mir_id base; /* MIR_DERIVED: a reference that dominates it */
     int64_t number;

@@ -10,15 +10,9 @@ static bool may_be_old(struct module *module, LLVMValueRef address, LLVMValueRef
   return !target.type && target.object != fresh;
 }
 
-static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh,
-                         LLVMValueRef own_barrier) {
-  LLVMValueRef value = stored_value(store);
+void build_barriers(struct module *module, LLVMValueRef address, LLVMValueRef value,
+                    LLVMValueRef own_barrier) {
   LLVMTypeRef type = LLVMTypeOf(value);
-  LLVMValueRef address = LLVMGetOperand(store, address_operand(store));
-  if (!is_traced(type) || is_evident_immediate(module, value) ||
-      !may_be_old(module, address, fresh))
-    return;
-  build_after(module, store);
   for (unsigned lane = 0; lane < lane_count(type); lane++) {
     LLVMValueRef slot = build_offset(module, address,
                                      constant_i64(module, lane * size_of(module, lane_type(type))));
@@ -32,6 +26,24 @@ static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef
     else
       build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(slot, one));
   }
+}
+
+static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh,
+                         LLVMValueRef own_barrier) {
+  bool is_masked = is_call(store);
+  LLVMValueRef value = is_masked ? LLVMGetOperand(store, 0) : stored_value(store);
+  LLVMValueRef address = LLVMGetOperand(store, is_masked ? 1 : address_operand(store));
+  if (!is_traced(LLVMTypeOf(value)) || is_evident_immediate(module, value) ||
+      !may_be_old(module, address, fresh))
+    return;
+  build_after(module, store);
+  if (is_masked)
+    value = LLVMBuildSelect(module->builder, mask_of_store(store), value,
+                            LLVMConstNull(LLVMTypeOf(value)), "");
+  if (own_barrier)
+    build_barriers(module, address, value, own_barrier);
+  else
+    build_marker(module, KNOWN_BARRIER, module->nothing, VALUES(address, value));
 }
 
 static bool may_copy_references(struct module *module, LLVMValueRef copy) {
@@ -90,6 +102,8 @@ static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVM
   enum known known = known_callee(module, instruction);
   if (is_copy(instruction, known))
     follow_copy(module, instruction, fresh);
+  else if (known == KNOWN_MASKED_STORE)
+    follow_store(module, instruction, fresh, own_barrier);
   else if (known == KNOWN_NOTHING || known == KNOWN_LIBRARY_REENTER)
     follow_foreign_call(module, instruction);
   if (!is_safepoint(module, instruction))

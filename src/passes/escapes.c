@@ -119,6 +119,8 @@ static void check_call(struct escapes *state, LLVMValueRef call) {
   if (is_library_function(known)) {
     if (is_reference(LLVMTypeOf(call)) && LLVMGetFirstUse(call))
       state->module->unit_flags |= SP_UNIT_INTERIOR;
+  } else if (known == KNOWN_MASKED_STORE) {
+    escape(state, call, LLVMGetOperand(call, 0));
   } else if (known == KNOWN_NOTHING) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
       if (is_derived(state, LLVMGetOperand(call, i)) && !is_only_borrowed(state->module, call, i))

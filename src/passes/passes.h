@@ -100,8 +100,19 @@ bool trace_addresses(struct module *module, LLVMValueRef function);
 /* Reports references that are kept in memory which no map or header describes as holding them. */
 void check_memory(struct module *module, LLVMValueRef function, bool as_written);
 
+/* Ensures: a masked load of references gives null in the other lanes, and the only masked store of
+ * them is llvm.masked.store, under the built-in collector. */
+void simplify_masked_accesses(struct module *module);
+
+static inline LLVMValueRef mask_of_store(LLVMValueRef call) {
+  return LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1);
+}
+
 /* `own_barrier` is the module's, or null for the built-in collector's. */
 void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);
+/* A barrier for each lane of what has been stored. */
+void build_barriers(struct module *module, LLVMValueRef address, LLVMValueRef value,
+                    LLVMValueRef own_barrier);
 
 /* Requires: `prepare_module`. */
 void prepare_for_jit(struct module *module);

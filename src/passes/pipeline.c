@@ -190,6 +190,7 @@ void prepare_module(struct module *module) {
   (module->is_protected ? check_protection : run_first_steps)(module);
   if (module->options->optimization)
     optimize(module, hooks);
+  simplify_masked_accesses(module);
   if (module->is_managed && uses_builtin_collector(module))
     redirect_thread_creation(module);
   if (has_builtin_polls(module)) {

@@ -122,6 +122,9 @@ bool should_defer(struct selector *selector, LLVMValueRef instruction) {
     return only_sets_flags(instruction);
   case LLVMLoad:
     return is_absorbed_load(selector, instruction);
+  case LLVMFNeg:
+    return only_user(instruction) &&
+           is_fused(known_callee(selector->module, only_user(instruction)));
   case LLVMSelect:
     return becomes_two_branches(instruction);
   case LLVMAnd:

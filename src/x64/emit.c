@@ -177,6 +177,17 @@ mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned s
   return result;
 }
 
+mir_id emit_ternary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id first,
+                    mir_id second, struct source third) {
+  second = in_a_register(selector, second);
+  third = prepare(selector, opcode, third);
+  mir_id result = emit_tied(selector, opcode, size, first, IN_REG);
+  last_instruction(selector)->flags = 0;
+  add_operand(selector, second, second == first ? 0 : MIR_LATE, IN_SECOND);
+  add_source(selector, third, third.value == first ? 0 : MIR_LATE);
+  return result;
+}
+
 mir_id emit_unary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
                   int64_t immediate) {
   mir_id result = emit_tied(selector, opcode, size, value, IN_RM);

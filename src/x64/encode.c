@@ -195,11 +195,15 @@ static void add_vex_operands(const struct encoder *encoder,
     bool is_shift = operands[0].field == IN_RM;
     rm->second = (uint8_t)register_of(&operands[!is_shift]);
     rm->direct = is_shift ? (uint8_t)register_of(&operands[1]) : rm->direct;
+  } else if (instruction->opcode >= X_VMASKMOVPS && instruction->opcode <= X_VFNMSUB231P) {
+    rm->second = (uint8_t)register_of(operand_in(encoder, instruction, IN_SECOND));
   } else if (instruction->opcode == X_CVTSI2SS || instruction->opcode == X_CVTSI2SD) {
     rm->second = (uint8_t)register_of(&operands[0]);
   }
   rm->is_wide =
       instruction->size == WIDE || instruction->opcode == X_VEXTRACTF128 ||
+      (instruction->opcode == X_MOVMSK &&
+       encoder->mir->values.at[operands[1].value].size == WIDE) ||
       (operands[0].flags & MIR_DEF && encoder->mir->values.at[operands[0].value].size == WIDE);
 }
 

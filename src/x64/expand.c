@@ -54,6 +54,18 @@ static void expand_vector_choice(struct encoder *encoder,
   put_unless(&encoder->assembler, instruction->condition ^ 1, X_MOVAPS, register_of(result), other);
 }
 
+static void expand_gather(struct encoder *encoder, const struct mir_instruction *instruction) {
+  const struct mir_operand *operands = mir_operands(encoder->mir, instruction);
+  struct rm addresses = {NO_REGISTER,
+                         NO_REGISTER,
+                         (uint8_t)register_of(&operands[3]),
+                         {.scale = 1},
+                         .second = VECTOR_SCRATCH,
+                         .is_wide = true};
+  put_load(&encoder->assembler, VECTOR_SCRATCH, in_register(register_of(&operands[2])), WIDE);
+  put(&encoder->assembler, X_VGATHERQ, instruction->size, register_of(operands), addresses);
+}
+
 static void expand_division(struct encoder *encoder, const struct mir_instruction *instruction) {
   struct assembler *assembler = &encoder->assembler;
   if (instruction->immediate)
@@ -129,6 +141,9 @@ bool expand_sequence(struct encoder *encoder, const struct mir_instruction *inst
     break;
   case X_CMOV_VECTOR:
     expand_vector_choice(encoder, instruction);
+    break;
+  case X_GATHER:
+    expand_gather(encoder, instruction);
     break;
   case X_TRAP_IF:
     put_unless(assembler, instruction->condition ^ 1, X_TRAP, NO_REGISTER, in_register(0));

@@ -1,4 +1,5 @@
 /* Says which instructions selection takes as they are. src/lower rewrites all others into these. */
+#include "src/lower/lower.h"
 #include "src/x64/selector.h"
 
 static bool is_hardware_float(LLVMTypeRef type) {
@@ -20,6 +21,8 @@ static bool is_word(LLVMTypeRef type) {
 
 static bool is_native_intrinsic(struct module *module, LLVMValueRef call, unsigned features) {
   enum known known = known_callee(module, call);
+  if (known == KNOWN_LIBRARY_LEAF)
+    return !is_short_comparison(module, call);
   if (is_external(known) || is_only_a_hint(known) || gives_first_argument(known) ||
       (known >= KNOWN_BARRIER && known <= KNOWN_RUN_LIST))
     return true;
@@ -27,8 +30,11 @@ static bool is_native_intrinsic(struct module *module, LLVMValueRef call, unsign
     return find_target_intrinsic(call);
   LLVMValueRef first = LLVMGetOperand(call, 0);
   LLVMTypeRef type = LLVMTypeOf(first);
-  if (is_rounding(known))
-    return features & HAS_SSE4 && is_sse_float(type) && (!is_vector(type) || is_packed_data(type));
+  if (known >= KNOWN_MASKED_LOAD && known <= KNOWN_MASKED_COMPRESSING_STORE)
+    return features & HAS_AVX2 && is_native_masked(module, call, known);
+  if (is_rounding(known) || is_fused(known))
+    return features & (is_fused(known) ? HAS_FMA : HAS_SSE4) && is_sse_float(type) &&
+           (!is_vector(type) || is_packed_data(type));
   if (is_vector(type))
     return is_packed_data(type) &&
            (known == KNOWN_SQRT || packed_intrinsic(known, packed_lane_size(type), features));
@@ -109,7 +115,8 @@ static bool is_native_scalar(const struct module *module, LLVMValueRef instructi
   }
 }
 
-static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTypeRef to) {
+static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTypeRef to,
+                             unsigned features) {
   if (!packed_lane_size(from) || !packed_lane_size(to))
     return false;
   switch (LLVMGetInstructionOpcode(instruction)) {
@@ -138,6 +145,9 @@ static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTyp
   case LLVMShl:
   case LLVMLShr:
   case LLVMAShr:
+    if (!is_mask(from) &&
+        shifts_each_lane(LLVMGetInstructionOpcode(instruction), packed_lane_size(from), features))
+      return true;
     if (splat_source(LLVMGetOperand(instruction, 1)))
       return !is_mask(from) && packed_lane_size(from) > 1 &&
              (packed_lane_size(from) < 8 || LLVMGetInstructionOpcode(instruction) != LLVMAShr);
@@ -180,6 +190,6 @@ bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned fea
     return false;
   if (opcode == LLVMSelect && !is_vector(from))
     return true;
-  return is_vector(to) ? is_native_vector(instruction, from, to)
+  return is_vector(to) ? is_native_vector(instruction, from, to, features)
                        : is_native_scalar(module, instruction, from, to);
 }

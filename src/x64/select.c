@@ -114,7 +114,8 @@ static void select_into(struct selector *selector, LLVMValueRef instruction,
                         struct selected *result) {
   mir_id *parts = result->parts;
   if (selector->features & HAS_AVX2 && needs_halves(selector, instruction)) {
-    select_in_halves(selector, instruction, result, select_into);
+    if (!LLVMIsAShuffleVectorInst(instruction) || !select_permutation(selector, instruction, parts))
+      select_in_halves(selector, instruction, result, select_into);
     return;
   }
   switch (LLVMGetInstructionOpcode(instruction)) {
@@ -270,6 +271,7 @@ void x64_select(struct x64_function *function, const struct flow *flow, const st
                               .features = features,
                               .is_managed = is_managed(function->code.function),
                               .values.arena = arena,
+                              .compared.arena = arena,
                               .vector_size = 16,
                               .shapes = {{arena}, {arena}},
                               .phi_positions.arena = arena};

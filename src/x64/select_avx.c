@@ -1,5 +1,6 @@
 /* Vectors in the 32-byte registers of AVX2. What works on each lane alone takes a whole register at
  * a time. Everything else is selected as for SSE, on the halves, which are then joined again. */
+#include "src/lower/lower.h"
 #include "src/x64/selector.h"
 
 bool is_wide(struct selector *selector, LLVMTypeRef type) {
@@ -43,8 +44,7 @@ bool needs_halves(struct selector *selector, LLVMValueRef instruction) {
   if (!moves_lanes && is_wide(selector, to)) {
     bool is_one_to_one = is_wide(selector, from) &&
                          (opcode == LLVMBitCast || packed_lane_size(from) == packed_lane_size(to));
-    return !is_one_to_one &&
-           ((opcode != LLVMZExt && opcode != LLVMSExt) || !shape_of(selector, from)->parts[0].size);
+    return !is_one_to_one && opcode != LLVMZExt && opcode != LLVMSExt;
   }
   return is_wide(selector, from) || is_wide(selector, to);
 }
@@ -86,4 +86,38 @@ void emit_wide_mask(struct selector *selector, const mir_id *mask, unsigned lane
     join_halves(selector, mask, to->count, parts);
   else
     emit_wide_extension(selector, mask, lane_size, to, true, parts);
+}
+
+bool select_permutation(struct selector *selector, LLVMValueRef shuffle, mir_id *parts) {
+  LLVMValueRef source = LLVMGetOperand(shuffle, 0);
+  const struct selected *known = table_get(&selector->values, source);
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(shuffle));
+  if (!known || known->deferred || shape->lane_size < 4 || !is_wide(selector, LLVMTypeOf(source)) ||
+      !is_wide(selector, LLVMTypeOf(shuffle)))
+    return false;
+  if (is_splat(shuffle)) {
+    mir_id low = in_a_register(selector, known->halves ? known->halves[0] : known->parts[0]);
+    selector->vector_size = WIDE;
+    parts[0] = emit_from(selector, X_VPBROADCASTD + shape->lane_size / 8, 4, from_value(low), 0);
+    selector->vector_size = 16;
+    for (uint32_t i = 1; i < shape->count; i++)
+      parts[i] = parts[0];
+    return true;
+  }
+  if (known->halves)
+    return false;
+  unsigned words = shape->lane_size / 4, count = shape_of(selector, LLVMTypeOf(source))->count;
+  uint32_t *order = NEW(selector->arena, uint32_t, (size_t)8 * shape->count);
+  for (unsigned i = 0; i < 8 * shape->count; i++) {
+    order[i] = (unsigned)MAX(LLVMGetMaskValue(shuffle, i / words), 0) * words + i % words;
+    if (order[i] / 8 != order[i & ~7U] / 8 || order[i] / 8 >= count)
+      return false;
+  }
+  selector->vector_size = WIDE;
+  for (size_t i = 0; i < shape->count; i++)
+    parts[i] = emit_packed(selector, X_VPERMD,
+                           in_a_register(selector, literal(selector, &order[8 * i], WIDE)),
+                           known->parts[order[8 * i] / 8]);
+  selector->vector_size = 16;
+  return true;
 }

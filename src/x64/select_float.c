@@ -79,6 +79,32 @@ void select_float(struct selector *selector, LLVMValueRef instruction, mir_id *p
   }
 }
 
+/* The result overwrites the addend if nothing else needs that, as in a running sum. */
+void select_fused(struct selector *selector, LLVMValueRef call, mir_id *parts) {
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(call));
+  unsigned size = float_size(lane_type(LLVMTypeOf(call))), negated = 0;
+  LLVMValueRef operands[3];
+  const mir_id *values[3];
+  for (unsigned i = 0; i < 3; i++) {
+    operands[i] = LLVMGetOperand(call, i);
+    if (deferred_opcode(selector, operands[i]) == LLVMFNeg) {
+      operands[i] = LLVMGetOperand(operands[i], 0);
+      negated ^= i == 2 ? 1 : 2;
+    }
+    values[i] = parts_of(selector, operands[i]);
+  }
+  bool accumulates = !LLVMIsConstant(operands[2]) && has_one_use(operands[2]);
+  unsigned spent = LLVMIsConstant(operands[0]) || !has_one_use(operands[0]);
+  enum x64_opcode opcode = X_VFMADD213S + 4 * negated + 2 * accumulates + (shape->lane_size != 0);
+  work_on(selector, shape->parts[0]);
+  for (uint32_t i = 0; i < shape->count; i++)
+    parts[i] = accumulates ? emit_ternary(selector, opcode, size, values[2][i], values[0][i],
+                                          from_value(values[1][i]))
+                           : emit_ternary(selector, opcode, size, values[spent][i],
+                                          values[!spent][i], from_value(values[2][i]));
+  selector->vector_size = 16;
+}
+
 /* An unordered result sets the zero, parity and carry flags, so "less" swaps the operands. */
 unsigned compare_floats(struct selector *selector, LLVMValueRef comparison) {
   static const struct {

@@ -75,30 +75,111 @@ void select_poll(struct selector *selector) {
   add_argument(selector, thread, IN_THREAD);
 }
 
-void select_barrier(struct selector *selector, LLVMValueRef call) {
-  LLVMValueRef stored = LLVMGetOperand(call, 1);
-  mir_id value = value_of(selector, stored);
-  if (!mir_is_traced(&selector->mir->values.at[value]))
-    return;
-  struct address slot = address_of(selector, LLVMGetOperand(call, 0));
+static struct source mutator_field(struct selector *selector, size_t offset) {
+  struct address field = {.base = thread_operand(selector)};
+  field.at = (struct mir_address){.anchor = field.base ? MIR_THREAD : MIR_THREAD_SYMBOL,
+                                  .target = mutator_symbol(selector),
+                                  .offset = (int32_t)offset};
+  return from_memory(field);
+}
+
+void select_packed_references(struct selector *selector, LLVMValueRef marker, mir_id *parts) {
+  const mir_id *source = parts_of(selector, LLVMGetOperand(marker, 0));
+  for (uint32_t i = 0; i < shape_of(selector, LLVMTypeOf(marker))->count; i++) {
+    parts[i] = emit_copy(selector, source[i]);
+    selector->mir->values.at[parts[i]].is_fleeting = true;
+  }
+}
+
+static void emit_barrier(struct selector *selector, struct address slot, mir_id value,
+                         unsigned size) {
   mir_id thread = thread_operand(selector);
-  bool compressed = is_compressed(LLVMTypeOf(stored));
-  need_symbol(selector, compressed ? RUNTIME_REMEMBER_COMPRESSED : RUNTIME_REMEMBER);
-  emit(selector, X_BARRIER, compressed ? 4 : 8);
+  need_symbol(selector, size == 4 ? RUNTIME_REMEMBER_COMPRESSED : RUNTIME_REMEMBER);
+  emit(selector, X_BARRIER, size);
   add_operand(selector, value, 0, IN_REG);
   add_address(selector, slot, 0);
   if (thread)
     add_operand(selector, thread, 0, IN_THREAD);
 }
 
+/* Leaves the flags equal if no lane can be young. An address is below 2^63, so its difference from
+ * the start of the young generation has the sign that a comparison would give. */
+static void test_lanes(struct selector *selector, const struct shape *shape, const mir_id *parts,
+                       unsigned lanes) {
+  unsigned size = shape->lane_size;
+  size_t field = size == 4 ? offsetof(struct sp_mutator, young_start_compressed)
+                           : offsetof(struct sp_mutator, young_start);
+  struct source start = mutator_field(selector, field);
+  work_on(selector, shape->parts[0]);
+  mir_id bound = 0, are_old = 0;
+  if (selector->features & HAS_AVX2)
+    bound = emit_from(selector, size == 4 ? X_VPBROADCASTD : X_VPBROADCASTQ, 4, start, 0);
+  else
+    bound =
+        emit_from(selector, X_PSHUFD, 4, from_value(emit_from(selector, X_MOVD, size, start, 0)),
+                  size == 4 ? 0 : 0x44);
+  for (uint32_t i = 0; i < shape->count; i++) {
+    mir_id signs = size == 4 ? emit_integer_mask(selector, LLVMIntULT, size, parts[i], bound)
+                             : emit_packed(selector, X_PSUBQ, parts[i], bound);
+    are_old = i ? emit_packed(selector, X_ANDPS, are_old, signs) : signs;
+  }
+  mir_id bits = emit_from(selector, X_MOVMSK, size, from_value(are_old), 0);
+  unsigned in_register = selector->vector_size / size, used = (1U << MIN(lanes, in_register)) - 1;
+  selector->vector_size = 16;
+  if (lanes < in_register)
+    bits = emit_unary(selector, X_AND_I, 4, bits, used);
+  emit_compare(selector, 4, from_value(bits), number(selector, used));
+}
+
+/* Two tests serve all the lanes, unless a young reference has gone into an old object. */
+static void select_packed_barrier(struct selector *selector, struct address slot,
+                                  LLVMValueRef stored) {
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(stored));
+  const mir_id *parts = parts_of(selector, stored);
+  unsigned size = shape->lane_size, lanes = lane_count(LLVMTypeOf(stored));
+  struct exit old = {new_block(selector)}, mixed = {new_block(selector)},
+              done = {new_block(selector)};
+  mir_id thread = thread_operand(selector), first = emit_address(selector, slot);
+  emit_effect(selector, X_CMP, 8, first,
+              mutator_field(selector, offsetof(struct sp_mutator, young_start)), 0);
+  emit_branch(selector, IF_BELOW, old, done, 0.5F);
+  open_block(selector, old.block);
+  selector->thread = thread;
+  test_lanes(selector, shape, parts, lanes);
+  emit_branch(selector, IF_NOT_EQUAL, mixed, done, 0.001F);
+  open_block(selector, mixed.block);
+  selector->thread = thread;
+  if (shape->parts[0].size == WIDE)
+    parts = emit_halves(selector, parts, shape->count);
+  for (unsigned lane = 0; lane < lanes; lane++)
+    emit_barrier(selector, displaced(slot, lane * size),
+                 in_a_register(selector, emit_extract(selector, parts, size, lane, MIR_GENERAL)),
+                 size);
+  emit_jump(selector, done);
+  open_block(selector, done.block);
+  selector->thread = thread;
+}
+
+void select_barrier(struct selector *selector, LLVMValueRef call) {
+  LLVMValueRef stored = LLVMGetOperand(call, 1);
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(stored));
+  struct address slot = address_of(selector, LLVMGetOperand(call, 0));
+  if (shape->lane_size) {
+    select_packed_barrier(selector, slot, stored);
+    return;
+  }
+  const mir_id *parts = parts_of(selector, stored);
+  for (uint32_t i = 0; i < shape->count; i++)
+    if (mir_is_traced(&selector->mir->values.at[parts[i]]))
+      emit_barrier(selector, displaced(slot, shape->parts[i].offset), parts[i],
+                   shape->parts[i].size);
+}
+
 static mir_id heap_base(struct selector *selector) {
-  if (selector->heap_base)
-    return selector->heap_base;
-  struct address field = {.base = thread_operand(selector)};
-  field.at = (struct mir_address){.anchor = field.base ? MIR_THREAD : MIR_THREAD_SYMBOL,
-                                  .target = mutator_symbol(selector),
-                                  .offset = offsetof(struct sp_mutator, heap_base)};
-  return selector->heap_base = emit_from(selector, X_MOV, 8, from_memory(field), 0);
+  if (!selector->heap_base)
+    selector->heap_base = emit_from(
+        selector, X_MOV, 8, mutator_field(selector, offsetof(struct sp_mutator, heap_base)), 0);
+  return selector->heap_base;
 }
 
 static bool is_tagged(const struct selector *selector) {

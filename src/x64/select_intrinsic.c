@@ -180,6 +180,12 @@ void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known k
     select_target_intrinsic(selector, call, parts);
   } else if (is_rounding(known)) {
     select_rounding(selector, call, known, parts);
+  } else if (is_fused(known)) {
+    select_fused(selector, call, parts);
+  } else if (known >= KNOWN_MASKED_LOAD) {
+    select_masked(selector, call, known, parts);
+  } else if (known == KNOWN_PACKED) {
+    select_packed_references(selector, call, parts);
   } else if (known && is_vector(LLVMTypeOf(call))) {
     select_packed(selector, call, parts);
   } else if (!select_integer_intrinsic(selector, call, known, parts) &&

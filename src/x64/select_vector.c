@@ -1,4 +1,5 @@
 /* Operations on all the lanes of packed vectors, in SSE2 and, where the CPU has it, SSE4. */
+#include "src/lower/lower.h"
 #include "src/x64/selector.h"
 
 static enum x64_opcode for_lanes(enum x64_opcode bytes, unsigned lane_size) {
@@ -58,6 +59,7 @@ static mir_id *narrow(struct selector *selector, const mir_id *parts, unsigned l
     halves[i / 2] = emit_packed(selector, from == 8 ? X_SHUFPS : pack, halves[i],
                                 halves[MIN(i + 1, count - 1)]);
     last_instruction(selector)->immediate = from == 8 ? 0x88 : 0;
+    last_instruction(selector)->flags |= MIR_REMOVABLE;
   }
   return halves;
 }
@@ -118,8 +120,8 @@ static mir_id shift(struct selector *selector, LLVMOpcode opcode, unsigned lane_
                      emit_packed(selector, X_XORPS, part, sign), sign);
 }
 
-static mir_id compare_integers(struct selector *selector, LLVMIntPredicate predicate,
-                               unsigned lane_size, mir_id left, mir_id right) {
+mir_id emit_integer_mask(struct selector *selector, LLVMIntPredicate predicate, unsigned lane_size,
+                         mir_id left, mir_id right) {
   bool inverts = predicate == LLVMIntNE || predicate == LLVMIntUGE || predicate == LLVMIntULE ||
                  predicate == LLVMIntSGE || predicate == LLVMIntSLE;
   bool swaps = predicate == LLVMIntULT || predicate == LLVMIntUGE || predicate == LLVMIntSLT ||
@@ -194,11 +196,8 @@ enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned 
 }
 
 LLVMValueRef splat_source(LLVMValueRef vector) {
-  if (!LLVMIsAShuffleVectorInst(vector))
+  if (!is_splat(vector))
     return NULL;
-  for (unsigned lane = 0; lane < LLVMGetNumMaskElements(vector); lane++)
-    if (LLVMGetMaskValue(vector, lane))
-      return NULL;
   LLVMValueRef insertion = LLVMIsAInsertElementInst(LLVMGetOperand(vector, 0));
   return insertion && LLVMIsNull(LLVMGetOperand(insertion, 2)) ? LLVMGetOperand(insertion, 1)
                                                                : NULL;
@@ -213,6 +212,9 @@ static mir_id select_shift(struct selector *selector, LLVMValueRef instruction, 
   if (constant)
     return shift(selector, opcode, lane_size, part,
                  (unsigned)LLVMConstIntGetZExtValue(constant) % (lane_size * 8));
+  if (shifts_each_lane(opcode, lane_size, selector->features))
+    return emit_binary(selector, X_VPSLLV + (opcode - LLVMShl), lane_size, part,
+                       from_value(amounts));
   mir_id amount = emit_packed(selector, X_ANDPS, amounts, splat_literal(selector, UINT8_MAX, 8));
   return emit_packed(selector, for_lanes(opcodes[opcode], lane_size / 2), part, amount);
 }
@@ -250,7 +252,7 @@ static mir_id select_part(struct selector *selector, LLVMValueRef instruction, u
   case LLVMAShr:
     return select_shift(selector, instruction, lane_size, left, right);
   case LLVMICmp:
-    return compare_integers(selector, LLVMGetICmpPredicate(instruction), lane_size, left, right);
+    return emit_integer_mask(selector, LLVMGetICmpPredicate(instruction), lane_size, left, right);
   case LLVMFCmp:
     return emit_float_mask(selector, LLVMGetFCmpPredicate(instruction), lane_size, left, right);
   case LLVMCall:
@@ -296,21 +298,25 @@ static void select_cast(struct selector *selector, LLVMValueRef cast, mir_id *pa
     convert(selector, cast, source, from->lane_size, parts);
     return;
   }
+  if (!from->parts[0].size) {
+    source = emit_mask_for(selector, operand, to);
+    work_on(selector, to->parts[0]);
+    for (uint32_t i = 0; i < to->count; i++)
+      parts[i] = opcode == LLVMSExt ? source[i]
+                                    : emit_packed(selector, X_ANDPS, source[i],
+                                                  splat_literal(selector, 1, to->lane_size));
+    return;
+  }
   if (to->parts[0].size == WIDE && from->lane_size < to->lane_size) {
     source = from->parts[0].size == WIDE ? emit_halves(selector, source, from->count) : source;
     emit_wide_extension(selector, source, from->lane_size, to, opcode == LLVMSExt, parts);
     return;
   }
-  bool from_mask = !from->parts[0].size;
   source = emit_lane_resize(selector, source, lane_count(LLVMTypeOf(cast)), from->lane_size,
-                            to->lane_size, opcode == LLVMSExt || from_mask, from_mask);
-  for (uint32_t i = 0; i < to->count; i++) {
+                            to->lane_size, opcode == LLVMSExt, false);
+  for (uint32_t i = 0; i < to->count; i++)
     parts[i] =
         to->parts[0].size ? source[i] : emit_mask_of_low_bits(selector, source[i], to->lane_size);
-    if (from_mask && opcode != LLVMSExt)
-      parts[i] =
-          emit_packed(selector, X_ANDPS, parts[i], splat_literal(selector, 1, to->lane_size));
-  }
 }
 
 mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id if_false) {
@@ -323,18 +329,25 @@ mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id
   return emit_packed(selector, X_ORPS, chosen, emit_packed(selector, X_ANDNPS, mask, if_false));
 }
 
-static void select_blend(struct selector *selector, LLVMValueRef select, mir_id *parts) {
-  LLVMValueRef condition = LLVMGetOperand(select, 0);
-  const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
+const mir_id *emit_mask_for(struct selector *selector, LLVMValueRef condition,
+                            const struct shape *shape) {
   const mir_id *mask = parts_of(selector, condition);
   unsigned mask_size = packed_lane_size(LLVMTypeOf(condition));
-  if (shape->parts[0].size == WIDE) {
-    emit_wide_mask(selector, mask, mask_size, shape, parts);
-    mask = parts;
-  } else {
-    mask = emit_lane_resize(selector, mask, lane_count(LLVMTypeOf(select)), mask_size,
+  const mir_id *compared = table_get(&selector->compared, condition);
+  if (compared && packed_lane_size(LLVMTypeOf(LLVMGetOperand(condition, 0))) == shape->lane_size &&
+      shape->parts[0].size)
+    return compared;
+  if (shape->parts[0].size != WIDE)
+    return emit_lane_resize(selector, mask, lane_count(LLVMTypeOf(condition)), mask_size,
                             shape->lane_size, true, true);
-  }
+  mir_id *wide = NEW(selector->arena, mir_id, shape->count);
+  emit_wide_mask(selector, mask, mask_size, shape, wide);
+  return wide;
+}
+
+static void select_blend(struct selector *selector, LLVMValueRef select, mir_id *parts) {
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(select));
+  const mir_id *mask = emit_mask_for(selector, LLVMGetOperand(select, 0), shape);
   const mir_id *if_true = parts_of(selector, LLVMGetOperand(select, 1));
   const mir_id *if_false = parts_of(selector, LLVMGetOperand(select, 2));
   work_on(selector, shape->parts[0]);
@@ -358,6 +371,8 @@ void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *
   for (uint32_t i = 0; i < operands->count; i++)
     computed[i] = select_part(selector, instruction, operands->lane_size, left[i], right[i]);
   selector->vector_size = 16;
+  if (LLVMIsACmpInst(instruction))
+    table_set(&selector->compared, instruction, computed);
   bool becomes_mask = operands->parts[0].size == WIDE && !result->parts[0].size;
   const mir_id *resized = emit_lane_resize(
       selector, becomes_mask ? emit_halves(selector, computed, operands->count) : computed,

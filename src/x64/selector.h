@@ -18,9 +18,9 @@ struct part {
 };
 
 /* A wide integer has a part for each 64 bits, and an aggregate has those of its leaves. A vector is
- * either *packed* into parts of 16 bytes (32 with AVX2), or has parts for each lane, as vectors of
- * references do. A packed vector of i1 is a mask: its lanes are all ones or all zeros, and fill a
- * register. */
+ * either *packed* into parts of 16 bytes (32 with AVX2), or has parts for each lane, as the vectors
+ * of references do that `pack_references` has left. A packed vector of i1 is a mask: its lanes are
+ * all ones or all zeros, and fill a register. */
 struct shape {
   uint32_t count;
   struct part *parts;
@@ -71,6 +71,7 @@ struct selector {
 
   struct table values;        /* IR value -> struct selected */
   struct table shapes[2];     /* type -> struct shape, by `sees_halves` */
+  struct table compared;      /* comparison of vectors -> its mask, with lanes as wide as theirs */
   struct table phi_positions; /* block with many predecessors -> table from those to their index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
@@ -174,6 +175,9 @@ mir_id emit_from(struct selector *selector, enum x64_opcode opcode, unsigned siz
 /* result = left op right, in left's register */
 mir_id emit_binary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id left,
                    struct source right);
+/* result = op first, second, third, in first's register */
+mir_id emit_ternary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id first,
+                    mir_id second, struct source third);
 /* result = op value, in its register */
 mir_id emit_unary(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
                   int64_t immediate);
@@ -246,6 +250,10 @@ void select_choice(struct selector *selector, LLVMValueRef select, mir_id *parts
 
 /* select_float.c */
 void select_float(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+static inline bool is_fused(enum known known) {
+  return known == KNOWN_FMA || known == KNOWN_FMULADD;
+}
+void select_fused(struct selector *selector, LLVMValueRef call, mir_id *parts);
 unsigned compare_floats(struct selector *selector, LLVMValueRef comparison);
 void push_x87(struct selector *selector, LLVMTypeRef type, const mir_id *parts);
 void pop_x87(struct selector *selector, LLVMTypeRef type, mir_id *parts);
@@ -254,6 +262,9 @@ void pop_x87(struct selector *selector, LLVMTypeRef type, mir_id *parts);
 void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
 /* The one instruction that does this intrinsic on lanes of this size, or 0. */
 enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned features);
+static inline bool shifts_each_lane(LLVMOpcode opcode, unsigned lane_size, unsigned features) {
+  return features & HAS_AVX2 && (lane_size == 4 || (lane_size == 8 && opcode != LLVMAShr));
+}
 /* The scalar that a shuffle puts in every lane, or null. */
 LLVMValueRef splat_source(LLVMValueRef vector);
 mir_id emit_packed(struct selector *selector, enum x64_opcode opcode, mir_id left, mir_id right);
@@ -262,6 +273,11 @@ const mir_id *emit_lane_resize(struct selector *selector, const mir_id *parts, u
 /* All ones in each lane for which the comparison holds. */
 mir_id emit_float_mask(struct selector *selector, LLVMRealPredicate predicate, unsigned lane_size,
                        mir_id left, mir_id right);
+mir_id emit_integer_mask(struct selector *selector, LLVMIntPredicate predicate, unsigned lane_size,
+                         mir_id left, mir_id right);
+/* A vector of i1, with its lanes as wide as those of the shape. */
+const mir_id *emit_mask_for(struct selector *selector, LLVMValueRef condition,
+                            const struct shape *shape);
 mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id if_false);
 mir_id emit_mask_of_low_bits(struct selector *selector, mir_id part, unsigned lane_size);
 mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lane_size,
@@ -281,6 +297,15 @@ void emit_wide_extension(struct selector *selector, const mir_id *halves, unsign
 
 void emit_wide_mask(struct selector *selector, const mir_id *mask, unsigned lane_size,
                     const struct shape *to, mir_id *parts);
+
+/* Fails unless each register of the shuffle takes its lanes from a single one, and that is quicker
+ * than to shuffle halves which are at hand. */
+bool select_permutation(struct selector *selector, LLVMValueRef shuffle, mir_id *parts);
+
+/* select_masked.c */
+enum { GATHERED_LANES = 4 };
+bool is_native_masked(struct module *module, LLVMValueRef call, enum known known);
+void select_masked(struct selector *selector, LLVMValueRef call, enum known known, mir_id *parts);
 
 /* Sets the size of the vector instructions that follow to that of a part. */
 static inline void work_on(struct selector *selector, struct part part) {
@@ -327,6 +352,7 @@ void select_intrinsic(struct selector *selector, LLVMValueRef call, enum known k
                       mir_id *parts);
 mir_id emit_thread_local(struct selector *selector, LLVMValueRef variable);
 mir_id select_allocation(struct selector *selector, LLVMValueRef call);
+void select_packed_references(struct selector *selector, LLVMValueRef marker, mir_id *parts);
 void select_barrier(struct selector *selector, LLVMValueRef call);
 void select_poll(struct selector *selector);
 void select_space_cast(struct selector *selector, LLVMValueRef cast, struct selected *result);

@@ -35,7 +35,7 @@ const struct mir_target x64_target = {
 
 enum {
   LEVEL_2 = HAS_SSE4 | HAS_POPCNT,
-  LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX | HAS_AVX2,
+  LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX | HAS_AVX2 | HAS_FMA,
 };
 
 /* A later entry overrides an earlier one, and the CPU. A feature implies those of `below`. */
@@ -43,9 +43,13 @@ static unsigned apply_list(unsigned features, const char *list) {
   static const struct {
     const char *name;
     unsigned feature, below;
-  } rows[] = {{"sse4.2", HAS_SSE4},       {"popcnt", HAS_POPCNT},
-              {"lzcnt", HAS_LZCNT},       {"bmi", HAS_BMI},
-              {"avx", HAS_AVX, HAS_SSE4}, {"avx2", HAS_AVX2, HAS_SSE4 | HAS_AVX}};
+  } rows[] = {{"sse4.2", HAS_SSE4},
+              {"popcnt", HAS_POPCNT},
+              {"lzcnt", HAS_LZCNT},
+              {"bmi", HAS_BMI},
+              {"avx", HAS_AVX, HAS_SSE4},
+              {"avx2", HAS_AVX2, HAS_SSE4 | HAS_AVX},
+              {"fma", HAS_FMA, HAS_SSE4 | HAS_AVX}};
   for (size_t length; *list; list += length + (list[length] == ',')) {
     length = strcspn(list, ",");
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -53,7 +57,7 @@ static unsigned apply_list(unsigned features, const char *list) {
         features =
             *list == '+' ? features | rows[i].feature | rows[i].below : features & ~rows[i].feature;
   }
-  return features & HAS_AVX ? features : features & ~HAS_AVX2;
+  return features & HAS_AVX && features & HAS_AVX2 ? features : features & ~(HAS_AVX2 | HAS_FMA);
 }
 
 /* A CPU that is not listed gets the baseline, which runs on it as well. */

@@ -99,7 +99,17 @@ extern const struct x64_encoding x64_encodings[];
 extern const struct mir_target x64_target;
 
 /* Where an operand goes. Without an IN_RM operand, that field holds the instruction's address. */
-enum x64_field { IN_NO_FIELD, IN_REG, IN_RM, IN_BASE, IN_INDEX, IN_THREAD, IN_REFS, IN_BYTES };
+enum x64_field {
+  IN_NO_FIELD,
+  IN_REG,
+  IN_RM,
+  IN_SECOND,
+  IN_BASE,
+  IN_INDEX,
+  IN_THREAD,
+  IN_REFS,
+  IN_BYTES
+};
 
 enum x64_feature {
   HAS_SSE4 = 1 << 0,
@@ -108,6 +118,7 @@ enum x64_feature {
   HAS_BMI = 1 << 3,
   HAS_AVX = 1 << 4,
   HAS_AVX2 = 1 << 5,
+  HAS_FMA = 1 << 6, /* only beside AVX2 */
 };
 
 /* The size of a vector register with AVX2. */

@@ -135,6 +135,9 @@ def real_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         yield f"%m = call {t} @llvm.{name}({t} %a, {t} %b)\n%r = fadd {t} %m, zeroinitializer", t, t
     if t.bits > 16:
         yield f"%r = call {t} @llvm.fma({t} %a, {t} %b, {t} %c)", t, t
+        for first, third in ("%n", "%c"), ("%a", "%n"), ("%n", "%m"), ("%c", "%c"):
+            yield (f"%n = fneg {t} %a\n%m = fneg {t} %c\n"
+                   f"%r = call {t} @llvm.fma({t} {first}, {t} %b, {t} {third})"), t, t
         yield f"%r = call {t} @llvm.powi({t} %a, i32 1)", t, t
         yield f"%r = call {t} @llvm.ldexp({t} %a, {t.of('i32')} {t.of('i32').constant(5)})", t, t
         for name in "sincos", "modf":
@@ -157,6 +160,7 @@ def lane_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         start, step = rng.randrange(2 * t.lanes), rng.choice([0, 1, -1, 2, 3])
         for mask in ([rng.randrange(2 * t.lanes) for _ in range(lanes)],
                      [(start + step * i) % (2 * t.lanes) for i in range(lanes)],
+                     [rng.randrange(t.lanes) for _ in range(lanes)], [0] * lanes,
                      [i // 2 % t.lanes + i % 2 * t.lanes for i in range(lanes)]):
             indices = ", ".join(f"i32 {index}" for index in mask)
             yield (f"%r = shufflevector {t} %a, {t} %b, <{lanes} x i32> <{indices}>",
@@ -173,6 +177,8 @@ def lane_cases(t: Type, rng: random.Random) -> Iterator[Case]:
         flag = t.of("i1")
         test = f"%m = {'fcmp olt' if t.lane in FLOATS else 'icmp slt'} {t} %a, %b\n"
         yield f"{test}%r = call {t} @llvm.masked.load(ptr %pc, {flag} %m, {t} %a)", t, t
+        for op in "sext", "zext":
+            yield f"{test}%r = {op} {flag} %m to {t.of(f'i{t.bits}')}", t, t.of(f"i{t.bits}")
         yield (f"{test}%s = alloca {t}\nstore {t} %c, ptr %s\n"
                f"call void @llvm.masked.store({t} %a, ptr %s, {flag} %m)\n"
                f"%r = load {t}, ptr %s"), t, t
@@ -196,12 +202,26 @@ def atomic_cases(t: Type) -> Iterator[Case]:
                f"%x = xor {t} %o, %v\n%r = select i1 %f, {t} %v, {t} %x"), t, t
 
 
+def comparison_cases() -> Iterator[Case]:
+    """The second operand is the first with two bytes replaced."""
+    word = Type("i32")
+    for size in range(1, 34):
+        start = (f"%s = alloca [48 x i8]\n%v = load <48 x i8>, ptr %pa, align 1\n"
+                 f"store <48 x i8> %v, ptr %s, align 1\n%i = urem i32 %turn, {size + 2}\n"
+                 f"%p = getelementptr i8, ptr %s, i32 %i\nstore i16 %b, ptr %p, align 1\n")
+        for name, tests in ("memcmp", ["eq", "slt", "sgt"]), ("bcmp", ["ne"]):
+            for test in tests:
+                yield (f"{start}%o = call i32 @{name}(ptr %pa, ptr %s, i64 {size})\n"
+                       f"%r = icmp {test} {word} %o, 0"), Type("i16"), Type("i1")
+
+
 def all_cases(rng: random.Random) -> Iterator[Case]:
     for t in INTEGERS + REALS:
         yield from (real_cases if t.lane in FLOATS else integer_cases)(t, rng)
         yield from lane_cases(t, rng) if t.lanes else []
     for t in parse("i8 i16 i32 i64 i128 float double"):
         yield from atomic_cases(t)
+    yield from comparison_cases()
 
 
 def edge_value(t: Type, rng: random.Random) -> int:
@@ -244,6 +264,7 @@ def function(number: int, case: Case) -> str:
 
 def module_text(cases: list[Case], cpu: str, rng: random.Random) -> str:
     lines = [f'attributes #0 = {{ nounwind "target-cpu"="{cpu}" "target-features"="+cx16" }}']
+    lines += [f"declare i32 @{name}(ptr, ptr, i64)" for name in ("memcmp", "bcmp")]
     sizes = {}
     for lane in sorted({t.stored.lane for _, t, _ in cases}):
         size = sizes[lane] = 1 << (Type(lane).bits // 8 - 1).bit_length()

@@ -118,7 +118,7 @@ static const char *mnemonic_of(struct arena *arena, enum x64_opcode opcode) {
 static void check(enum x64_opcode opcode, unsigned size, unsigned reg, struct rm rm) {
   struct arena arena = {0};
   struct assembler assembler = {.arena = &arena, .bytes.arena = &arena, .uses_vex = uses_vex};
-  rm.is_wide = opcode == X_VINSERTF128 || opcode == X_VEXTRACTF128;
+  rm.is_wide = opcode == X_VINSERTF128 || opcode == X_VEXTRACTF128 || opcode == X_VPERMD;
   uint32_t form = x64_encodings[opcode].form;
   put_conditional(&assembler, opcode, size, reg, rm, IMMEDIATE_VALUE, IF_LESS);
   char text[200] = "";
@@ -165,6 +165,7 @@ static void check_operands(enum x64_opcode opcode, unsigned size) {
   static const int32_t offsets[] = {0, -128, 127, 128, -100000};
   uint32_t form = x64_encodings[opcode].form;
   bool only_memory = opcode == X_LEA || opcode == X_PREFETCH ||
+                     is_between(opcode, X_VMASKMOVPS, X_VMASKMOVPS_TO) ||
                      is_between(opcode, X_LOCK_XADD, X_LOCK_CMPXCHG16B) || opcode >= X_X87_LOAD32;
   bool only_register = form & (BARE | REGISTER_IN_OPCODE | VECTOR_SOURCE) ||
                        (form & WHOLE && x64_encodings[opcode].digit);
@@ -185,8 +186,9 @@ static void every_row_reads_back(void **state) {
   (void)state;
   for (enum x64_opcode opcode = X_ADD; opcode < X_BRANCH; opcode++) {
     uint32_t form = x64_encodings[opcode].form;
-    /* These are followed by a displacement, or are two instructions. */
-    if (opcode == X_CALL_DIRECT || opcode == X_JUMP_DIRECT || opcode == X_X87_COMPARE)
+    /* These are followed by a displacement, are two instructions, or have a vector for an index. */
+    if (opcode == X_VGATHERQ || opcode == X_CALL_DIRECT || opcode == X_JUMP_DIRECT ||
+        opcode == X_X87_COMPARE)
       continue;
     unsigned least = form & BYTE_FORM ? 1 : 4, most = form & (SIZED | SCALAR | LANES) ? 8 : 4;
     if (opcode == X_MOVSX32 || opcode == X_LOCK_CMPXCHG16B || opcode == X_RET_I)
