@@ -156,19 +156,27 @@ static void finish_loops(struct layout *layout, uint32_t *order) {
   }
 }
 
-static bool *find_used_values(const struct mir_function *function) {
-  bool *used = NEW(function->arena, bool, function->values.count);
+/* Selection emits a definition before its uses, so one pass backwards finds whole dead chains. */
+static uint32_t *count_uses(const struct mir_function *function) {
+  uint32_t *uses = NEW(function->arena, uint32_t, function->values.count);
   EACH (operand, function->operands)
-    used[operand->value] |= !(operand->flags & MIR_DEF);
+    uses[operand->value] += !(operand->flags & MIR_DEF);
   EACH (value, function->values)
     if (value->kind == MIR_DERIVED)
-      used[value->base] = true;
-  return used;
+      uses[value->base]++;
+  for (uint32_t i = function->instructions.count; i-- > 0;) {
+    const struct mir_instruction *instruction = &function->instructions.at[i];
+    const struct mir_operand *operands = mir_operands(function, instruction);
+    if (instruction->flags & MIR_REMOVABLE && !uses[operands->value])
+      for (uint32_t k = 1; k < instruction->operand_count; k++)
+        uses[operands[k].value]--;
+  }
+  return uses;
 }
 
 static void reorder(struct mir_function *function, const uint32_t *order, uint32_t count) {
   uint32_t *new_number = NEW(function->arena, uint32_t, function->blocks.count);
-  const bool *used = find_used_values(function);
+  const uint32_t *uses = count_uses(function);
   struct mir_function old = *function;
   function->blocks = (__typeof__(function->blocks)){0};
   function->instructions = (__typeof__(function->instructions)){0};
@@ -183,7 +191,7 @@ static void reorder(struct mir_function *function, const uint32_t *order, uint32
       for (; binding < block.end_binding && function->bindings.at[binding].instruction <= k;
            binding++)
         function->bindings.at[binding].instruction = function->instructions.count;
-      if (!(instruction->flags & MIR_REMOVABLE) || used[mir_operands(function, instruction)->value])
+      if (!(instruction->flags & MIR_REMOVABLE) || uses[mir_operands(function, instruction)->value])
         function->instructions.at[function->instructions.count++] = *instruction;
     }
     block.first = first;

@@ -57,12 +57,18 @@ static unsigned travelling_lane_size(struct selector *selector, LLVMTypeRef type
   if (!is_vector(type))
     return 0;
   unsigned lanes = lane_count(type), bits = bits_of(selector->module, lane_type(type));
+  unsigned register_bits = selector->features & HAS_AVX2 ? 8 * WIDE : 128;
+  bool has_wider_registers =
+      selector->features & (selector->features & HAS_AVX2 ? MAY_HAVE_AVX512 : HAS_AVX);
   if ((lanes > 1 && !packed_lane_size(type) && (bits < 8 || bits > 64 || !is_power_of_two(bits))) ||
-      (bits == 1 && lanes > 16) ||
-      (lanes * bits > 128 && selector->features & HAS_AVX &&
-       (lanes * bits > 8 * WIDE || !is_wide(selector, type))))
+      (bits == 1 && lanes > 16) || (lanes * bits > register_bits && has_wider_registers))
     unsupported(selector, "this vector type as an argument or a result");
-  return !packed_lane_size(type) && travels_whole(selector->module, type, 128) ? bits / 8 : 0;
+  return !packed_lane_size(type) && travels_whole(selector->module, type, register_bits) ? bits / 8
+                                                                                         : 0;
+}
+
+static bool travels_wide(struct selector *selector, LLVMTypeRef vector) {
+  return selector->features & HAS_AVX2 && bits_of(selector->module, vector) > 128;
 }
 
 /* The leaves of a type. `single` holds the only one of a type that is no aggregate. */
@@ -75,13 +81,13 @@ static leaf_array leaves_for(struct selector *selector, LLVMTypeRef type, struct
 static void add_pieces(struct selector *selector, struct placement *placement, LLVMTypeRef type) {
   const struct shape *shape = shape_of(selector, type);
   unsigned lane_size = travelling_lane_size(selector, type);
-  uint32_t count = lane_size ? (lane_count(type) * lane_size + 15) / 16 : shape->count;
   bool is_whole = lane_size || shape->lane_size;
+  uint8_t size = is_whole && travels_wide(selector, type) ? WIDE : 16;
+  uint32_t count = lane_size ? (lane_count(type) * lane_size + size - 1) / size : shape->count;
+  selector->function->uses_wide_registers |= size == WIDE;
   type = is_whole ? type : lane_type(type);
   for (uint32_t i = 0; i < count; i++) {
-    struct part part =
-        is_whole ? (struct part){.bank = MIR_VECTOR, .size = is_wide(selector, type) ? WIDE : 16}
-                 : shape->parts[i];
+    struct part part = is_whole ? (struct part){.bank = MIR_VECTOR, .size = size} : shape->parts[i];
     if (part.size < 8)
       part.size = part.bank == MIR_GENERAL && part.size > 4 ? 8 : 4;
     PUSH(selector->arena, placement->pieces, {.part = part, .place = ON_STACK, .type = type});
@@ -157,19 +163,48 @@ bool place_result(struct selector *selector, struct placement *placement, LLVMTy
   return true;
 }
 
+static struct piece *pack_lanes(struct selector *selector, LLVMTypeRef vector, unsigned lane_size,
+                                const mir_id *lanes, struct piece *pieces) {
+  uint32_t count = (lane_count(vector) * lane_size + 15) / 16;
+  mir_id *packed = NEW(selector->arena, mir_id, count);
+  for (uint32_t i = 0; i < count; i++)
+    packed[i] = zero_vector(selector);
+  for (unsigned lane = 0; lane < lane_count(vector); lane++)
+    emit_insert(selector, packed, lane_size, lane, lanes[lane]);
+  if (travels_wide(selector, vector))
+    join_halves(selector, packed, count /= 2, packed);
+  for (uint32_t i = 0; i < count; i++)
+    pieces++->value = packed[i];
+  return pieces;
+}
+
 struct piece *parts_to_pieces(struct selector *selector, LLVMTypeRef type, const mir_id *parts,
                               struct piece *pieces) {
   struct leaf single;
   leaf_array leaves = leaves_for(selector, type, &single);
   EACH (leaf, leaves) {
     unsigned lane_size = travelling_lane_size(selector, leaf->type);
-    for (uint32_t i = 0; i < shape_of(selector, leaf->type)->count; i++) {
-      if (!lane_size || i * lane_size % 16 == 0)
-        pieces++->value = lane_size ? zero_vector(selector) : *parts;
-      if (lane_size)
-        emit_insert(selector, &pieces[-1].value, lane_size, i % (16 / lane_size), *parts);
-      parts++;
-    }
+    uint32_t count = shape_of(selector, leaf->type)->count;
+    if (lane_size)
+      pieces = pack_lanes(selector, leaf->type, lane_size, parts, pieces);
+    for (uint32_t i = 0; !lane_size && i < count; i++)
+      pieces++->value = parts[i];
+    parts += count;
+  }
+  return pieces;
+}
+
+static const struct piece *unpack_lanes(struct selector *selector, LLVMTypeRef vector,
+                                        unsigned lane_size, const struct piece *pieces,
+                                        mir_id *lanes) {
+  const struct shape *shape = shape_of(selector, vector);
+  unsigned size = travels_wide(selector, vector) ? WIDE : 16;
+  const mir_id *halves = NULL;
+  for (uint32_t i = 0; i < shape->count; i++) {
+    if (i * lane_size % size == 0)
+      halves = size == WIDE ? emit_halves(selector, &pieces++->value, 1) : &pieces++->value;
+    lanes[i] =
+        emit_extract(selector, halves, lane_size, i % (size / lane_size), shape->parts[i].bank);
   }
   return pieces;
 }
@@ -181,16 +216,15 @@ const struct piece *pieces_to_parts(struct selector *selector, LLVMTypeRef type,
   EACH (leaf, leaves) {
     const struct shape *shape = shape_of(selector, leaf->type);
     unsigned lane_size = travelling_lane_size(selector, leaf->type);
-    for (uint32_t i = 0; i < shape->count; i++) {
-      pieces += !lane_size || i * lane_size % 16 == 0;
-      mir_id value = pieces[-1].value;
+    if (lane_size)
+      pieces = unpack_lanes(selector, leaf->type, lane_size, pieces, parts);
+    for (uint32_t i = 0; !lane_size && i < shape->count; i++) {
+      parts[i] = pieces++->value;
       /* A mask travels as its lanes' lowest bits. */
       if (shape->lane_size && !shape->parts[i].size)
-        value = emit_mask_of_low_bits(selector, value, shape->lane_size);
-      *parts++ = lane_size ? emit_extract(selector, &value, lane_size, i % (16 / lane_size),
-                                          shape->parts[i].bank)
-                           : value;
+        parts[i] = emit_mask_of_low_bits(selector, parts[i], shape->lane_size);
     }
+    parts += shape->count;
   }
   return pieces;
 }

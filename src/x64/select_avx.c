@@ -21,8 +21,7 @@ const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32
   return halves;
 }
 
-static void join_halves(struct selector *selector, const mir_id *halves, uint32_t count,
-                        mir_id *parts) {
+void join_halves(struct selector *selector, const mir_id *halves, uint32_t count, mir_id *parts) {
   for (size_t i = 0; i < count; i++) {
     mir_id high = in_a_register(selector, halves[2 * i + 1]);
     selector->vector_size = WIDE;

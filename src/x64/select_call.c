@@ -53,10 +53,9 @@ static void gather_arguments(struct selector *selector, struct calling *calling)
   placement->is_variadic = LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call));
   if (!place_result(selector, &calling->results, LLVMTypeOf(call),
                     LLVMGetInstructionCallConv(call))) {
-    struct mir_frame_object room = {.size = (uint32_t)size_of(selector->module, LLVMTypeOf(call)),
-                                    .alignment = 16};
-    calling->hidden_result.at =
-        (struct mir_address){MIR_FRAME_OBJECT, .target = mir_add_frame_object(selector->mir, room)};
+    calling->hidden_result =
+        aligned_room(selector, size_of(selector->module, LLVMTypeOf(call)),
+                     LLVMPreferredAlignmentOfType(selector->module->layout, LLVMTypeOf(call)));
     calling->has_hidden_result = true;
     calling->results.pieces.count = 0;
     place_argument(selector, placement, selector->module->pointer);

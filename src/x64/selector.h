@@ -211,6 +211,7 @@ void emit_store(struct selector *selector, struct part part, struct address addr
 /* A short copy loads everything before it stores, so its ranges may overlap. */
 void emit_memory_copy(struct selector *selector, struct address to, struct address from,
                       uint64_t size);
+struct address aligned_room(struct selector *selector, uint64_t size, uint64_t alignment);
 struct address temporary(struct selector *selector);
 void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
 void select_load(struct selector *selector, LLVMValueRef load, mir_id *parts);
@@ -292,6 +293,7 @@ bool needs_halves(struct selector *selector, LLVMValueRef instruction);
 void select_in_halves(struct selector *selector, LLVMValueRef value, struct selected *result,
                       void (*select)(struct selector *, LLVMValueRef, struct selected *));
 const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32_t count);
+void join_halves(struct selector *selector, const mir_id *halves, uint32_t count, mir_id *parts);
 void emit_wide_extension(struct selector *selector, const mir_id *halves, unsigned from,
                          const struct shape *to, bool is_signed, mir_id *parts);
 

@@ -36,6 +36,7 @@ const struct mir_target x64_target = {
 enum {
   LEVEL_2 = HAS_SSE4 | HAS_POPCNT,
   LEVEL_3 = LEVEL_2 | HAS_LZCNT | HAS_BMI | HAS_AVX | HAS_AVX2 | HAS_FMA,
+  LEVEL_4 = LEVEL_3 | MAY_HAVE_AVX512,
 };
 
 /* A later entry overrides an earlier one, and the CPU. A feature implies those of `below`. */
@@ -52,6 +53,8 @@ static unsigned apply_list(unsigned features, const char *list) {
               {"fma", HAS_FMA, HAS_SSE4 | HAS_AVX}};
   for (size_t length; *list; list += length + (list[length] == ',')) {
     length = strcspn(list, ",");
+    if (!strncmp(list, "+avx512", strlen("+avx512")) || !strncmp(list, "+avx10", strlen("+avx10")))
+      features |= LEVEL_4 & ~(HAS_LZCNT | HAS_BMI);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
       if (length == 1 + strlen(rows[i].name) && !strncmp(list + 1, rows[i].name, length - 1))
         features =
@@ -71,20 +74,26 @@ static unsigned features_of_cpu(const char *cpu) {
               {"sandybridge", LEVEL_2 | HAS_AVX},
               {"ivybridge", LEVEL_2 | HAS_AVX},
               {"x86-64-v3", LEVEL_3},
-              {"x86-64-v4", LEVEL_3},
+              {"x86-64-v4", LEVEL_4},
               {"haswell", LEVEL_3},
               {"broadwell", LEVEL_3},
+              {"skylake-avx512", LEVEL_4},
+              {"skylake_avx512", LEVEL_4},
               {"skylake", LEVEL_3},
-              {"cascadelake", LEVEL_3},
-              {"icelake", LEVEL_3},
-              {"tigerlake", LEVEL_3},
+              {"cascadelake", LEVEL_4},
+              {"icelake", LEVEL_4},
+              {"tigerlake", LEVEL_4},
               {"alderlake", LEVEL_3},
-              {"sapphirerapids", LEVEL_3},
-              {"znver", LEVEL_3}};
+              {"sapphirerapids", LEVEL_4},
+              {"znver1", LEVEL_3},
+              {"znver2", LEVEL_3},
+              {"znver3", LEVEL_3},
+              {"znver", LEVEL_4},
+              {"x86-64", 0}};
   for (size_t i = 0; i < COUNT_OF(cpus); i++)
     if (!strncmp(cpu, cpus[i].prefix, strlen(cpus[i].prefix)))
       return cpus[i].features;
-  return 0;
+  return *cpu ? MAY_HAVE_AVX512 : 0;
 }
 
 unsigned x64_features(struct module *module, LLVMValueRef function) {

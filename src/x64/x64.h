@@ -118,7 +118,8 @@ enum x64_feature {
   HAS_BMI = 1 << 3,
   HAS_AVX = 1 << 4,
   HAS_AVX2 = 1 << 5,
-  HAS_FMA = 1 << 6, /* only beside AVX2 */
+  HAS_FMA = 1 << 6,         /* only beside AVX2 */
+  MAY_HAVE_AVX512 = 1 << 7, /* which is never used, but changes how wide vectors are passed */
 };
 
 /* The size of a vector register with AVX2. */

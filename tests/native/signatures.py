@@ -55,23 +55,15 @@ AnyType = Union[Type, Aggregate]
 KEPT = Aggregate((Type(REFERENCE),) * 8 + (Type("i64"), Type("double")) * 8)  # across each call
 
 
-def is_supported(vector: Type, cpu: str) -> bool:
-    """The vectors that docs/native-back-end.md lists go to LLVM's back end."""
-    bits = vector.lanes * (64 if vector.lane.startswith("ptr") else Type(vector.lane).bits)
-    if vector.lane == "i1":
-        return vector.lanes in (1, 2, 4, 8, 16)
-    is_packed = vector.lane not in ("half", "bfloat", REFERENCE)
-    return cpu != "x86-64-v3" or bits <= 128 or (bits == 256 and is_packed)
-
-
-def random_type(rng: random.Random, cpu: str, depth: int = 0) -> AnyType:
+def random_type(rng: random.Random, depth: int = 0) -> AnyType:
     choice = rng.random()
     if choice < 0.35 - 0.1 * depth:
         if rng.random() < 0.4:
-            return Aggregate((random_type(rng, cpu, depth + 1),) * rng.randrange(1, 6), True)
-        return Aggregate(tuple(random_type(rng, cpu, depth + 1) for _ in range(rng.randrange(5))))
+            return Aggregate((random_type(rng, depth + 1),) * rng.randrange(1, 6), True)
+        return Aggregate(tuple(random_type(rng, depth + 1) for _ in range(rng.randrange(5))))
     vector = Type(rng.choice(LANES), rng.choice([1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 12, 16]))
-    is_usable = is_supported(vector, cpu) and not (depth and vector.lane == "i1")
+    # The other vectors of i1 go to LLVM's back end.
+    is_usable = vector.lane != "i1" or (not depth and vector.lanes in (1, 2, 4, 8, 16))
     return vector if choice < 0.6 and is_usable else rng.choice(SCALARS)
 
 
@@ -138,7 +130,7 @@ def extension(t: AnyType, rng: random.Random) -> str:
 
 
 def make_pair(name: str, convention: str, cpu: str, rng: random.Random) -> tuple[str, str]:
-    result, *parameters = (random_type(rng, cpu) for _ in range(rng.randrange(1, 12)))
+    result, *parameters = (random_type(rng) for _ in range(rng.randrange(1, 12)))
     # Under tailcc, llc's callers round the arguments' size up to their alignment and its callees
     # do not. A last vector on the stack leaves nothing to round.
     if convention == "tailcc" and any(leaf.lanes or leaf.lane in ("x86_fp80", "fp128", "i128")
