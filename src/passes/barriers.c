@@ -35,6 +35,9 @@ static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef
 }
 
 static bool may_copy_references(struct module *module, LLVMValueRef copy) {
+  LLVMValueRef destination = target_of(module, LLVMGetOperand(copy, 0)).object;
+  if (is_allocation(module, destination) && LLVMIsNull(LLVMGetOperand(destination, 0)))
+    return false;
   struct target source = target_of(module, LLVMGetOperand(copy, 1));
   int64_t size;
   bool has_size = is_small_constant(LLVMGetOperand(copy, 2), &size);

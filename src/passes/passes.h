@@ -53,6 +53,13 @@ bool resolve_bases(struct module *module, const struct flow *flow, const struct 
 void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_poll);
 void find_recursion(struct module *module);
 
+/* Gives a loop one built-in poll for every STRIP_TURNS turns.
+ * Requires: successor `back` of the branch is the header, which one other branch enters. The loop
+ * goes on while `counter + step`, for a phi of the header, differs from a value from outside. That
+ * comparison has no other use, and the step is a power of two or its negative. */
+enum { STRIP_TURNS = 1 << 12 };
+void cut_into_strips(struct module *module, LLVMValueRef branch, unsigned back, int64_t step);
+
 /* Requires: `widen_pointers`. Ensures: no thread holds up a collection while it waits. */
 void wrap_blocking_calls(struct module *module, LLVMValueRef function);
 void redirect_thread_creation(struct module *module);

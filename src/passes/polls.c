@@ -6,7 +6,15 @@
 
 /* The most turns that a loop may take without a poll. */
 #define TURNS_WITH_OWN_POLL (UINT64_C(1) << 32)
-#define TURNS_WITH_BUILTIN_POLL (UINT64_C(1) << 12)
+#define TURNS_WITH_BUILTIN_POLL ((uint64_t)STRIP_TURNS)
+
+enum { LONGEST_STRIDE = 256 };
+
+struct counted_loop {
+  LLVMValueRef branch;
+  unsigned back;
+  int64_t step;
+};
 
 struct polling {
   struct module *module;
@@ -145,11 +153,38 @@ static bool is_short(const struct polling *state, const struct loops *loops, str
   return false;
 }
 
+/* A masked bound is that of the few turns that unrolling leaves over, and strips would slow them.
+ */
+static bool suits_strips(const struct polling *state, struct arc back, struct counted_loop *loop) {
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(state->flow.blocks[back.from]), start;
+  if (state->own_poll || !state->module->options->optimization || !LLVMIsABranchInst(branch) ||
+      !LLVMIsConditional(branch) || !LLVMIsAICmpInst(LLVMGetCondition(branch)))
+    return false;
+  LLVMValueRef test = LLVMGetCondition(branch), next = LLVMGetOperand(test, 0),
+               bound = LLVMGetOperand(test, 1);
+  *loop = (struct counted_loop){branch, LLVMGetSuccessor(branch, 1) == state->flow.blocks[back.to]};
+  if (!has_one_use(test) || LLVMGetICmpPredicate(test) != (loop->back ? LLVMIntEQ : LLVMIntNE) ||
+      LLVMIsAPHINode(next) || !is_counter(state, next, back, &loop->step, &start) ||
+      !is_defined_outside(state, bound, back.to))
+    return false;
+  LLVMValueRef counter = LLVMGetOperand(next, 0);
+  LLVMBasicBlockRef entry = LLVMGetIncomingBlock(counter, LLVMGetIncomingBlock(counter, 0) ==
+                                                              state->flow.blocks[back.from]);
+  uint64_t stride = loop->step > 0 ? (uint64_t)loop->step : -(uint64_t)loop->step;
+  int64_t mask;
+  return stride <= LONGEST_STRIDE && !(stride & (stride - 1)) &&
+         LLVMGetIntTypeWidth(LLVMTypeOf(next)) >= 32 &&
+         LLVMIsABranchInst(LLVMGetBasicBlockTerminator(entry)) &&
+         !(LLVMGetInstructionOpcode(bound) == LLVMAnd &&
+           is_small_constant(LLVMGetOperand(bound, 1), &mask) && (uint64_t)mask < LONGEST_STRIDE);
+}
+
 /* Short loops within one another would multiply their turns, so the built-in poll skips only the
  * innermost. */
 static void poll_loops(struct polling *state) {
   const struct graph *graph = &state->flow.graph;
   struct loops loops = graph_loops(&state->module->scratch, graph);
+  ARRAY(struct counted_loop) counted = {0};
   bool *has_inner = NEW(&state->module->scratch, bool, graph->count);
   for (uint32_t block = 0; block < graph->count && !state->own_poll; block++)
     if (loops.outer[block] != NONE)
@@ -165,10 +200,17 @@ static void poll_loops(struct polling *state) {
                            dominates(&state->dominators, back.to, state->last_poll[block]));
       if (always_polls || (is_natural && !has_inner[back.to] && is_short(state, &loops, back)))
         continue;
+      struct counted_loop loop;
+      if (is_natural && !has_inner[back.to] && suits_strips(state, back, &loop)) {
+        PUSH(&state->module->scratch, counted, loop);
+        continue;
+      }
       build_before(state->module, LLVMGetBasicBlockTerminator(state->flow.blocks[block]));
       add_poll(state);
       break;
     }
+  EACH (loop, counted)
+    cut_into_strips(state->module, loop->branch, loop->back, loop->step);
 }
 
 /* As late as can be: after the allocas, and the intrinsics that must come first. */

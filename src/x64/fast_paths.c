@@ -78,16 +78,36 @@ static void put_sized_allocation(struct encoder *encoder, const struct mir_instr
       at_register(object, -SP_HEADER_SIZE + SP_HEADER_REFS_SHIFT / 8));
 }
 
-/* Most stores go into young objects, so that test comes first. */
+static void put_slot_test(struct encoder *encoder, const struct mir_instruction *instruction,
+                          unsigned condition, uint32_t target) {
+  put(&encoder->assembler, X_LEA, 8, SCRATCH, rm_of(encoder, instruction));
+  put(&encoder->assembler, X_CMP, 8, SCRATCH, FIELD(young_start));
+  put_branch(&encoder->assembler, condition, target);
+}
+
+static void put_value_test(struct encoder *encoder, const struct mir_instruction *instruction,
+                           unsigned condition, uint32_t target) {
+  put(&encoder->assembler, X_CMP, instruction->size,
+      register_of(operand_in(encoder, instruction, IN_REG)),
+      instruction->size == 8 ? FIELD(young_start) : FIELD(young_start_compressed));
+  put_branch(&encoder->assembler, condition, target);
+}
+
+/* Only the test that is likelier to settle the matter is in line. A new value mostly goes into a
+ * young object, and one that was loaded, which the immediate says, is mostly old. */
 static void put_barrier(struct encoder *encoder, const struct mir_instruction *instruction,
                         const struct slow_path *path) {
-  struct assembler *assembler = &encoder->assembler;
-  put(assembler, X_LEA, 8, SCRATCH, rm_of(encoder, instruction));
-  put(assembler, X_CMP, 8, SCRATCH, FIELD(young_start));
-  put_branch(assembler, IF_NOT_BELOW, path->resume);
-  put(assembler, X_CMP, instruction->size, register_of(operand_in(encoder, instruction, IN_REG)),
-      instruction->size == 8 ? FIELD(young_start) : FIELD(young_start_compressed));
-  put_branch(assembler, IF_NOT_BELOW, path->entry);
+  if (instruction->immediate)
+    put_value_test(encoder, instruction, IF_NOT_BELOW, path->entry);
+  else
+    put_slot_test(encoder, instruction, IF_BELOW, path->entry);
+}
+
+static void put_rest_of_barrier(struct encoder *encoder, const struct slow_path *path) {
+  if (path->instruction->immediate)
+    put_slot_test(encoder, path->instruction, IF_NOT_BELOW, path->resume);
+  else
+    put_value_test(encoder, path->instruction, IF_BELOW, path->resume);
 }
 
 void put_fast_path(struct encoder *encoder, const struct mir_instruction *instruction) {
@@ -174,6 +194,8 @@ void put_slow_paths(struct encoder *encoder) {
     bind_label(assembler, path->entry);
     if (encoder->starts)
       note_origin(encoder, path->instruction);
+    if (path->instruction->opcode == X_BARRIER)
+      put_rest_of_barrier(encoder, path);
     keep_wide_registers(encoder, false);
     uint32_t routine =
         encoder->function->runtime_symbols[prepare_slow_call(encoder, path->instruction)];

@@ -85,6 +85,7 @@ void select_barrier(struct selector *selector, LLVMValueRef call) {
   bool compressed = is_compressed(LLVMTypeOf(stored));
   need_symbol(selector, compressed ? RUNTIME_REMEMBER_COMPRESSED : RUNTIME_REMEMBER);
   emit(selector, X_BARRIER, compressed ? 4 : 8);
+  last_instruction(selector)->immediate = LLVMIsALoadInst(stored) || LLVMIsAPHINode(stored);
   add_operand(selector, value, 0, IN_REG);
   add_address(selector, slot, 0);
   if (thread)
