@@ -33,6 +33,7 @@ struct sp_mutator {
   intptr_t chunk_limit;           /* what `limit` is while the thread is not being stopped */
   uintptr_t span_start, span_end; /* young memory that is the thread's, but not zeroed yet */
   uint64_t span_total;            /* how much it has taken since the last collection */
+  uintptr_t old_chunk_end;        /* 0 unless the current chunk is in the old space */
 };
 #define SP_MUTATOR "sp_mutator"
 
@@ -44,8 +45,9 @@ enum {
   SP_HEADER_MARK = 1,
   SP_HEADER_COMPRESSED = 2,
   SP_HEADER_REFS_SHIFT = 16,
-  /* Compiled code allocates inline only if both `refs` and `bytes` are below this. Such an object
-   * is young even when the slow path makes it, so stores that initialize it need no barrier. */
+  /* Compiled code allocates inline only if both `refs` and `bytes` are below this. Even when the
+   * slow path makes such an object, either it is young or no object is until the next safepoint. So
+   * stores that initialize it need no barrier. */
   SP_INLINE_LIMIT = 512,
   SP_COMPRESSED_SHIFT = 3, /* without tagging; with it, the shift is 0 */
 };

@@ -39,6 +39,13 @@ SP_INLINE void sp_bitmap_set(struct sp_bitmap bitmap, uintptr_t address) {
   SP_POKE(half, SP_PEEK(half) | sp_bitmap_bit(address));
 }
 
+/* Sets the bit, and returns whether it was set already. */
+SP_INLINE bool sp_bitmap_exchange(struct sp_bitmap bitmap, uintptr_t address) {
+  uint32_t *half = sp_bitmap_half(bitmap, address), before = SP_PEEK(half);
+  SP_POKE(half, before | sp_bitmap_bit(address));
+  return before & sp_bitmap_bit(address);
+}
+
 SP_INLINE void sp_bitmap_unset(struct sp_bitmap bitmap, uintptr_t address) {
   uint32_t *half = sp_bitmap_half(bitmap, address);
   SP_POKE(half, SP_PEEK(half) & ~sp_bitmap_bit(address));

@@ -92,7 +92,9 @@ void sp_collector_init(void) {
   struct sp_reservation reservation = sp_reserve(size);
   unsigned workers = choose_workers();
   sp_old_init(&reservation, workers);
-  sp_crew_init(workers, settings->stress);
+  sp_crew_init(workers, settings->stress    ? SP_SHARE_EAGERLY
+                        : settings->workers ? SP_SHARE_LONG_TRACES
+                                            : SP_SHARE_IF_IT_PAYS);
   sp_nursery_init(&reservation);
   sp_remembered_init(&reservation);
   if (limit > sp_old.end - sp_old.start)

@@ -26,8 +26,11 @@ struct sp_chore {
   const struct sp_known_layout *layout;
 };
 
+/* Slots that may have to be updated, and marked objects whose fields have not been looked at. */
+enum sp_stack_kind { SP_SLOTS, SP_GREY, SP_STACK_KINDS };
+
 struct sp_worker {
-  _Alignas(128) sp_words stack; /* of slots */
+  _Alignas(128) sp_words stacks[SP_STACK_KINDS];
   SP_VECTOR(struct sp_chore) chores;
   sp_words still_young; /* slots that lead to pinned young objects */
   sp_words ephemerons;  /* that were reached, and whose fields were not looked at */
@@ -38,12 +41,21 @@ struct sp_worker {
 /* The first is the thread that collects. */
 extern struct sp_worker sp_workers[SP_MOST_WORKERS] __attribute__((visibility("hidden")));
 
-/* Follows at most `steps` slots, and returns false if it ran out of them. */
+/* Deals with at most `steps` slots and objects, and returns false if it ran out of them. */
 typedef bool sp_turn(struct sp_worker *worker, size_t steps);
 
-/* `eager` shares whatever can be shared, to test that. */
-void sp_crew_init(unsigned workers, bool eager);
+enum sp_sharing {
+  SP_SHARE_IF_IT_PAYS,
+  SP_SHARE_LONG_TRACES,
+  SP_SHARE_EAGERLY, /* whatever can be shared, to test that */
+};
+
+void sp_crew_init(unsigned workers, enum sp_sharing sharing);
 unsigned sp_crew_size(void);
+
+/* Has a helper fault in the whole huge pages of these regions while the program runs. It also
+ * finishes earlier requests, as far as they lie below these ends. The crew's size is at least 2. */
+void sp_crew_populate(struct sp_region young, struct sp_region old);
 
 /* Takes turns until all work is done. `together` is null if there is no parallel form. */
 void sp_crew_run(sp_turn *alone, sp_turn *together);

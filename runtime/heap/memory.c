@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 * SP_MB)
 #define SMALLEST (8 * SP_MB)
 /* A space starts with this much in small pages, so that a short program never pays for zeroing a
  * huge one. It is a multiple of every page size and of the spaces' own units. */
@@ -25,14 +24,14 @@ struct sp_reservation sp_reserve(size_t size) {
   if (getrlimit(RLIMIT_AS, &address_space) == 0)
     size = sp_min(size, address_space.rlim_cur / 2); /* the rest is the program's */
   for (size = sp_max(size, SMALLEST); size >= SMALLEST; size /= 2) {
-    size &= ~(HUGE_PAGE - 1);
-    size_t total = size + size / 8 + 2 * HUGE_PAGE;
+    size &= ~(SP_HUGE_PAGE - 1);
+    size_t total = size + size / 8 + 2 * SP_HUGE_PAGE;
     void *memory = mmap(NULL, total, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
       continue;
-    uintptr_t start = sp_round_up((uintptr_t)memory + LEAD, HUGE_PAGE);
-    size_t young = sp_round_up(sp_min(size / 16, SP_GB), HUGE_PAGE);
+    uintptr_t start = sp_round_up((uintptr_t)memory + LEAD, SP_HUGE_PAGE);
+    size_t young = sp_round_up(sp_min(size / 16, SP_GB), SP_HUGE_PAGE);
     return (struct sp_reservation){
         .old = make_space(start, size - young),
         .young = make_space(start + size - young, young),
@@ -49,6 +48,10 @@ void *sp_take_table(struct sp_reservation *reservation, size_t size) {
   if (reservation->tables.start > reservation->tables.end)
     sp_fatal("internal error: the heap's side tables outgrew their reservation");
   return (void *)table;
+}
+
+void sp_populate(uintptr_t start, uintptr_t end) {
+  madvise((void *)start, end - start, MADV_POPULATE_WRITE); /* or else first use will */
 }
 
 void sp_release(uintptr_t start, uintptr_t end) {

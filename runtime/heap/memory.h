@@ -13,6 +13,7 @@
 #define SP_KB ((size_t)1 << 10)
 #define SP_MB ((size_t)1 << 20)
 #define SP_GB ((size_t)1 << 30)
+#define SP_HUGE_PAGE (2 * SP_MB)
 
 struct sp_region {
   uintptr_t start, end;
@@ -28,6 +29,9 @@ struct sp_reservation sp_reserve(size_t size);
 /* Takes a zeroed table from the reservation. All tables together may take an eighth of the spaces.
  */
 void *sp_take_table(struct sp_reservation *reservation, size_t size);
+
+/* Has the system back the range with memory now. Its contents stay as they are. */
+void sp_populate(uintptr_t start, uintptr_t end);
 
 /* Gives the whole pages in the range back to the system. They read as zero afterwards. */
 void sp_release(uintptr_t start, uintptr_t end);

@@ -1,5 +1,6 @@
-/* A thread takes a *span* of the nursery under the heap's lock, and zeroes one chunk of it at a
- * time. Nothing passes a safepoint while it holds the lock, so a collection needs none. */
+/* A thread takes a *span* under the heap's lock, and zeroes one chunk of it at a time. Spans are in
+ * the nursery, or while the policy is pretenuring in the old space. Nothing passes a safepoint
+ * while it holds the lock, so a collection needs none. */
 #include "runtime/heap/mutator.h"
 
 #include "runtime/heap/collector.h"
@@ -12,6 +13,7 @@
 
 enum {
   OWN_REGION = SP_CHUNK / 16, /* from this size, an object does not replace the current chunk */
+  SHORTEST_OLD_SPAN = SP_CHUNK / 8,
   LONGEST_SPAN = 16 * SP_CHUNK,
 };
 /* No heap is this large, and sizes below it cannot overflow. */
@@ -21,8 +23,20 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool (*_Atomic out_of_memory_hook)(size_t needed);
 static SP_THREAD_LOCAL bool in_hook;
 
+static void leave_chunk(struct sp_mutator *mutator) {
+  if (mutator->old_chunk_end)
+    sp_old_note_starts(mutator->cursor - SP_HEADER_SIZE, mutator->old_chunk_end);
+  mutator->old_chunk_end = 0;
+}
+
+static void leave_span(const struct sp_mutator *mutator) {
+  if (!sp_policy.pretenuring)
+    sp_nursery_zero(mutator->span_start, mutator->span_end);
+}
+
 static void retire(struct sp_mutator *mutator) {
-  sp_nursery_zero(mutator->span_start, mutator->span_end);
+  leave_chunk(mutator);
+  leave_span(mutator);
   mutator->cursor = mutator->chunk_limit = 0;
   mutator->span_start = mutator->span_end = mutator->span_total = 0;
 }
@@ -79,18 +93,32 @@ static uintptr_t take_large(uintptr_t header, size_t size, size_t refs, bool adm
 static bool take_span(size_t least) {
   size_t most = sp_policy.stress ? least : sp_min(sp_mutator.span_total + SP_CHUNK, LONGEST_SPAN);
   pthread_mutex_lock(&lock);
-  struct sp_region span = sp_nursery_take(least, most);
+  struct sp_region span = sp_policy.pretenuring
+                              ? sp_policy_take_old_span(sp_max(least, SHORTEST_OLD_SPAN), most)
+                              : sp_nursery_take(least, most);
+  sp_stats.allocated += sp_policy.pretenuring ? span.end - span.start : 0;
   pthread_mutex_unlock(&lock);
   if (!span.start)
     return false;
-  sp_nursery_zero(sp_mutator.span_start, sp_mutator.span_end);
+  leave_span(&sp_mutator);
   sp_mutator.span_start = span.start;
   sp_mutator.span_end = span.end;
   sp_mutator.span_total += span.end - span.start;
   return true;
 }
 
-/* Under stress there is never a current chunk, so that every allocation comes here. */
+/* Another thread may fork at any point, and the child then leaves the chunk in this one's stead. */
+static void enter_chunk(uintptr_t start, uintptr_t end) {
+  leave_chunk(&sp_mutator);
+  atomic_signal_fence(memory_order_release);
+  sp_mutator.cursor = (intptr_t)(end + SP_HEADER_SIZE);
+  sp_mutator.chunk_limit = (intptr_t)(start + SP_HEADER_SIZE);
+  sp_publish_limit();
+  sp_mutator.old_chunk_end = sp_policy.pretenuring ? end : 0;
+}
+
+/* Chunks go downwards through a span, as objects do through a chunk, which suits prefetching.
+ * Under stress there is never a current chunk, so that every allocation comes here. */
 static uintptr_t take_small(uintptr_t header, size_t size) {
   if (sp_mutator.cursor - (intptr_t)size >= sp_mutator.chunk_limit) {
     sp_mutator.cursor -= (intptr_t)size;
@@ -100,17 +128,19 @@ static uintptr_t take_small(uintptr_t header, size_t size) {
   if (sp_mutator.span_end - sp_mutator.span_start < size && !take_span(size))
     return 0;
   bool exact = size >= OWN_REGION || sp_policy.stress;
-  uintptr_t start = sp_mutator.span_start, end = start + size;
-  if (!exact) {
-    end = sp_min(sp_round_up(end, SP_CHUNK), sp_mutator.span_end);
-    sp_mutator.cursor = (intptr_t)(end - size + SP_HEADER_SIZE);
-    sp_mutator.chunk_limit = (intptr_t)(start + SP_HEADER_SIZE);
-    sp_publish_limit();
+  uintptr_t end = sp_mutator.span_end, object = end - size;
+  uintptr_t start = exact ? object : sp_max(object & -(uintptr_t)SP_CHUNK, sp_mutator.span_start);
+  if (sp_policy.pretenuring) {
+    memset((void *)start, 0, end - start);
+    sp_bitmap_set(sp_old.starts, object);
+  } else {
+    sp_nursery_zero(start, end);
   }
-  sp_mutator.span_start = end;
-  sp_nursery_zero(start, end);
-  *sp_word(end - size) = header | size;
-  return end - size;
+  *sp_word(object) = header | size;
+  sp_mutator.span_end = start;
+  if (!exact)
+    enter_chunk(start, object);
+  return object;
 }
 
 /* A thread allocates before it resumes the world, so that others cannot take the room first. */

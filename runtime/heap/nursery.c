@@ -119,6 +119,12 @@ void sp_nursery_reset(const sp_words *pinned, size_t quarantine) {
   }
 }
 
+struct sp_region sp_nursery_fresh(void) {
+  uintptr_t start = sp_nursery.touched;
+  sp_nursery.touched = sp_max(start, sp_nursery.start + sp_nursery.budget);
+  return (struct sp_region){start, sp_nursery.touched};
+}
+
 void sp_nursery_release(size_t keep) {
   uintptr_t kept = sp_nursery.start + keep;
   if (sp_nursery.survivors.count)

@@ -57,6 +57,9 @@ void sp_nursery_each(void (*visit)(uintptr_t object));
  * starts over unless the frontier is less than `quarantine` bytes from the start. */
 void sp_nursery_reset(const sp_words *pinned, size_t quarantine);
 
+/* The memory within the budget that has not been touched. From now on it counts as touched. */
+struct sp_region sp_nursery_fresh(void);
+
 /* Just after a reset, gives back the memory past the first `keep` bytes. */
 void sp_nursery_release(size_t keep);
 

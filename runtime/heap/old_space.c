@@ -91,6 +91,26 @@ uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size) {
   return region->start - size;
 }
 
+struct sp_region sp_old_take(size_t least, size_t most) {
+  struct sp_region hole = find_hole(least, most);
+  if (hole.start)
+    claim(hole);
+  return hole;
+}
+
+void sp_old_note_starts(uintptr_t start, uintptr_t end) {
+  struct sp_bitmap starts = sp_old.starts;
+  for (uintptr_t at = start; at < end;) {
+    size_t size = SP_PEEK(sp_word(at)) & SP_HEADER_SIZE_MASK;
+    if (SP_RARELY(!size)) { /* a fork cut another thread's allocation short */
+      at += 8;
+      continue;
+    }
+    sp_bitmap_set(starts, at);
+    at += size;
+  }
+}
+
 uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs) {
   struct sp_region hole = find_hole(SP_LARGE_PREFIX + size, 0);
   if (!hole.start)
@@ -139,12 +159,13 @@ static void drop_holes(void) {
 
 void sp_old_begin_marking(size_t sparse, size_t budget) {
   marking = true;
+  sp_old.evacuating = false;
   drop_holes();
   /* From the top down, as holes are filled from the bottom up. */
   for (size_t i = block_count(); i--;) {
     struct sp_block *block = &sp_old.blocks[i];
     if (block->live && block->live <= sp_min(sparse, budget)) {
-      block->evacuate = true;
+      block->evacuate = sp_old.evacuating = true;
       budget -= block->live;
       memset(sp_old.lines + i * BLOCK_LINES, 1, BLOCK_LINES);
     }
@@ -191,6 +212,14 @@ void sp_old_end_marking(size_t quarantine) {
     sp_old.live += block->live;
     sp_old.spread += used ? SP_BLOCK : 0;
   }
+}
+
+struct sp_region sp_old_fresh(size_t growth) {
+  uintptr_t start = sp_old.top;
+  uintptr_t end = sp_min(sp_old.start + sp_old.used + growth, sp_old.end) & ~(SP_HUGE_PAGE - 1);
+  for (; sp_old.top < end; sp_old.top += SP_BLOCK)
+    sp_block_of(sp_old.top)->dirty = true;
+  return (struct sp_region){start, sp_old.top};
 }
 
 static void release_blocks(size_t first, size_t end) {

@@ -16,7 +16,7 @@ struct sp_block {
   uint32_t live;  /* bytes marked here in the last whole-heap collection, and taken since */
   uint32_t cover; /* the first line of a large object that reached in here; it may have died */
   bool evacuate;  /* during marking: objects that start here are moved out */
-  bool dirty;     /* false if the block is all zero and takes no memory */
+  bool dirty;     /* if false, the block is all zero and takes no memory */
 };
 
 /* What each thread that traces has to itself. */
@@ -33,6 +33,7 @@ struct sp_old_space {
   size_t live;   /* bytes marked in the last whole-heap collection */
   size_t spread; /* bytes in the blocks that held them */
   struct sp_block *blocks;
+  bool evacuating; /* during marking: some block is to be emptied */
 
   /* What is allocated now, with a byte a line that is 1 if it is in use, */
   struct sp_bitmap starts;
@@ -56,6 +57,14 @@ void sp_old_init(struct sp_reservation *reservation, unsigned fillers);
 /* Room for a survivor that does not fit `hole`. Running out of address space is fatal. */
 uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size);
 
+/* A hole for the program to allocate in, as long as `least` and if possible `most`; or an empty
+ * one. Each object made there needs its bit in `starts` before a collection, or before any is
+ * young. */
+struct sp_region sp_old_take(size_t least, size_t most);
+
+/* Sets those bits for a run of objects. The caller owns their lines. */
+void sp_old_note_starts(uintptr_t start, uintptr_t end);
+
 /* A zeroed large object with this header and prefix, or 0 if no hole is long enough. */
 uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 
@@ -72,6 +81,10 @@ void sp_old_mark_long(struct sp_old_filler *filler, uintptr_t object, size_t siz
 /* Frees what was not marked. Allocation starts over from the lowest hole, unless it has come less
  * than `quarantine` bytes so far. */
 void sp_old_end_marking(size_t quarantine);
+
+/* The clean blocks at the top that the space will reach if it grows by `growth` bytes and has no
+ * holes, in whole huge pages. From now on they count as dirty. */
+struct sp_region sp_old_fresh(size_t growth);
 
 /* Gives free blocks back to the system, keeping the lowest `keep` bytes of free memory. */
 void sp_old_release(size_t keep);

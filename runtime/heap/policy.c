@@ -1,5 +1,6 @@
 #include "runtime/heap/policy.h"
 
+#include "runtime/heap/crew.h"
 #include "runtime/heap/references.h"
 
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #define NURSERY_BASE (16 * SP_MB)  /* what the nursery may take, however little is live */
 #define LEAST_NURSERY (96 * SP_KB) /* holds the largest small object */
 #define STOP_COST (64 * SP_KB)     /* of one more thread, as the bytes copied in that time */
+#define OLD_RUN (8 * SP_MB)        /* what is pretenured between two samples of survival */
 #define QUARANTINE (2 * SP_MB)
 #define STRESS_CREDIT (16 * SP_KB) /* the heap that one stress collection can afford to check */
 
@@ -26,7 +28,8 @@ static struct {
   size_t cached_nursery; /* stays in the second-level cache */
   size_t nursery;        /* the size wanted, limits aside */
   size_t survived;       /* bytes allocated in a row of collections that nearly all survived */
-  size_t futile;         /* bytes still to be allocated in a cached nursery because of that */
+  size_t futile;         /* bytes still to be allocated without a large nursery because of that */
+  size_t pretenured;     /* since the last collection */
   size_t calm;           /* collections in a row with little work */
   size_t threshold;      /* old bytes in use at which the next collection is whole-heap */
   size_t spare;          /* free old memory that is kept from the system */
@@ -63,7 +66,7 @@ static void set_nursery_budget(size_t request) {
 }
 
 void sp_policy_init(size_t limit, size_t stress) {
-  sp_policy = (struct sp_policy){limit, stress};
+  sp_policy = (struct sp_policy){.limit = limit, .stress = stress};
   long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
   state.cached_nursery = sp_max(cache > 0 ? (size_t)cache / 2 : 0, 256 * SP_KB);
   state.threshold = LEAST_GROWTH;
@@ -75,6 +78,14 @@ bool sp_policy_admit_large(size_t size) {
     return false;
   set_nursery_budget(size);
   return true;
+}
+
+struct sp_region sp_policy_take_old_span(size_t least, size_t most) {
+  if (state.pretenured >= OLD_RUN || !sp_policy_fits(least + most))
+    return (struct sp_region){0};
+  struct sp_region span = sp_old_take(least, most);
+  state.pretenured += span.end - span.start;
+  return span;
 }
 
 static bool is_fragmented(void) {
@@ -126,21 +137,24 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
   return cause == SP_CAUSE_REQUEST && !sp_policy.stress && is_fragmented();
 }
 
-/* If even a large nursery gives objects no time to die, they are cheaper to copy from a small one
- * while it is still in the cache. */
+/* If even a large nursery gives objects no time to die, copying them is wasted work. */
 static void watch_for_futility(struct sp_outcome outcome) {
   bool survived = outcome.promoted > outcome.allocated / 8 * 7;
   state.survived = survived ? state.survived + outcome.allocated : 0;
-  if (outcome.promoted < outcome.allocated / 2 || outcome.threads > 1 || outcome.forced_whole)
+  if (outcome.promoted < outcome.allocated / 2 || outcome.forced_whole ||
+      (outcome.threads > 1 && sp_nursery.survivors.count))
     state.futile = 0;
   else if (state.futile)
     state.futile -= sp_min(state.futile, outcome.allocated);
-  else if (survived && state.survived > 2 * NURSERY_BASE)
+  else if (survived && state.survived > NURSERY_BASE / 2 * 3)
     state.futile = FUTILE_FACTOR * outcome.allocated;
 }
 
 static void adapt_nursery(struct sp_outcome outcome) {
+  bool sample = state.futile;
   watch_for_futility(outcome);
+  if (sample || state.futile)
+    return;
   size_t work = outcome.overhead + (outcome.threads - 1) * STOP_COST +
                 (outcome.forced_whole ? sp_old.live : outcome.promoted);
   state.calm = work < state.nursery / SHRINK_SHARE ? state.calm + 1 : 0;
@@ -179,10 +193,29 @@ static void adapt_old_space(enum sp_cause cause, size_t request) {
   sp_nursery_release(sp_min(largest_nursery(), room(request)));
 }
 
+/* Each run is followed by a small nursery, which shows whether objects still survive. A pinned
+ * young object rules a run out: a store that initializes an old object could lead to it. */
+static bool may_pretenure(size_t request) {
+  return state.futile && !sp_policy.pretenuring && !sp_policy.stress &&
+         !sp_nursery.survivors.count && sp_policy_fits(request + 2 * OLD_RUN) &&
+         sp_old.end - sp_old.top > request + 2 * OLD_RUN;
+}
+
+/* The system takes long to clear fresh pages, so another processor has that done in time. */
+static void populate_ahead(size_t request, struct sp_outcome outcome) {
+  if (sp_crew_size() == 1 || sp_policy.stress)
+    return;
+  size_t expected = state.futile ? 3 * OLD_RUN : 2 * outcome.promoted;
+  size_t allowed = sp_min(state.threshold - sp_min(state.threshold, sp_old.used), room(0) / 2);
+  sp_crew_populate(sp_nursery_fresh(), sp_old_fresh(sp_min(request + expected, allowed)));
+}
+
 void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_outcome outcome) {
-  state.allocated += outcome.allocated;
+  state.allocated += outcome.allocated + state.pretenured;
+  state.futile -= sp_min(state.futile, state.pretenured);
+  state.pretenured = 0;
   state.stress_live = whole ? sp_old.live : state.stress_live + outcome.promoted;
-  if (cause == SP_CAUSE_NURSERY)
+  if (cause == SP_CAUSE_NURSERY && !sp_policy.pretenuring)
     adapt_nursery(outcome);
   set_nursery_budget(request);
   if (whole) {
@@ -192,4 +225,6 @@ void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_
     state.allocated = 0;
   }
   state.promoted = whole ? 0 : outcome.promoted;
+  sp_policy.pretenuring = cause == SP_CAUSE_NURSERY && may_pretenure(request);
+  populate_ahead(request, outcome);
 }

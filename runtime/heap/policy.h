@@ -4,8 +4,9 @@
 #ifndef SP_RUNTIME_HEAP_POLICY_H
 #define SP_RUNTIME_HEAP_POLICY_H
 
+#include "runtime/heap/memory.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 enum sp_cause {
   SP_CAUSE_NURSERY, /* its budget is spent */
@@ -30,6 +31,8 @@ struct sp_outcome {
 struct sp_policy {
   size_t limit; /* on the bytes in use in both generations */
   size_t stress;
+  /* Until the next collection, small objects are born old, and there is no young object at all. */
+  bool pretenuring;
 };
 extern struct sp_policy sp_policy __attribute__((visibility("hidden")));
 
@@ -37,6 +40,9 @@ void sp_policy_init(size_t limit, size_t stress);
 
 /* Makes room for a large object within the limits, or returns false if that needs a collection. */
 bool sp_policy_admit_large(size_t size);
+
+/* A span of the old space for pretenuring, or an empty one if it is time to collect. */
+struct sp_region sp_policy_take_old_span(size_t least, size_t most);
 
 /* Whether the heap can go on within its limit after growing by `request` bytes. */
 bool sp_policy_fits(size_t request);

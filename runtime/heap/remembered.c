@@ -1,6 +1,7 @@
 #include "runtime/heap/remembered.h"
 
 #include "runtime/heap/layouts.h"
+#include "runtime/heap/policy.h"
 
 enum { SHORT_COPY = 128 };
 
@@ -57,10 +58,15 @@ void sp_remember_compressed(void *slot) {
   sp_remember_slot((uintptr_t)slot, 4);
 }
 
+/* While pretenuring there is nothing to remember, and the newest objects cannot be found yet. */
+static bool may_need_barrier(uintptr_t address) {
+  return sp_is_old(address) && !sp_policy.pretenuring;
+}
+
 void sp_remember_range(void *start, size_t size) {
   uintptr_t first = (uintptr_t)start;
   /* Reading a short copy again is cheaper than finding its object. */
-  if (sp_is_old(first) && (size > SHORT_COPY || looks_young(first, first + size)))
+  if (may_need_barrier(first) && (size > SHORT_COPY || looks_young(first, first + size)))
     remember_fields(sp_find_object(first), first, first + size);
 }
 
@@ -75,7 +81,7 @@ SP_INLINE void remember_regardless(uintptr_t slot, size_t width, void *unused) {
 
 /* A borrower may yet move a young reference to any field, and then leave by longjmp. */
 void sp_remember_object(void *inside) {
-  uintptr_t object = sp_is_old((uintptr_t)inside) ? sp_find_object((uintptr_t)inside) : 0;
+  uintptr_t object = may_need_barrier((uintptr_t)inside) ? sp_find_object((uintptr_t)inside) : 0;
   bool found = false;
   if (object)
     sp_each_slot(object, 0, UINTPTR_MAX, note_if_young, &found);

@@ -62,9 +62,11 @@ struct sp_trace_result sp_trace_end(void) {
     result.promoted += worker->promoted;
     result.remembered += worker->remembered;
     worker->promoted = worker->remembered = 0;
-    if (worker->stack.capacity > KEPT_STACK) {
-      free(worker->stack.items);
-      worker->stack = (sp_words){0};
+    for (sp_words *stack = worker->stacks; stack < worker->stacks + SP_STACK_KINDS; stack++) {
+      if (stack->capacity > KEPT_STACK) {
+        free(stack->items);
+        *stack = (sp_words){0};
+      }
     }
   }
   return result;

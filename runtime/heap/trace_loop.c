@@ -1,4 +1,6 @@
-/* The trace is depth-first over a stack of slots, which leaves an object next to its first child.
+/* Copying is depth-first over a stack of slots, which leaves an object next to its first child. An
+ * old object that stays in place needs no slot updated: it is marked as soon as a reference to it
+ * is seen, and waits on a second stack, as *grey*, until it has been fetched into the cache.
  *
  * In parallel, a worker copies an object and then tries to install the forwarding address; one that
  * loses takes its copy back. Its holes are whole lines, so it owns the half-words of the bitmaps
@@ -12,18 +14,23 @@ enum {
   BATCH = 256, /* the most slots pushed between two checks for room on the stack */
   LOG_BATCH = 64,
   LONG_COPY = 256,
+  CACHE_LINE = 64,
   NEAR = 256,
   QUEUE = 16, /* about as many cache misses as a processor can have under way */
 };
 
 struct sp_trace_sources sp_trace_sources;
 
+struct stack {
+  uintptr_t *top, *bottom, *full;
+};
+
 /* Copies of the collector's state, which the compiler can keep in registers: it must assume that
  * any store to the heap changes a global. */
 struct tracer {
   unsigned mode;
   struct sp_worker *worker;
-  uintptr_t *top, *bottom, *full;
+  struct stack slots, grey;
   uintptr_t top_value; /* of the slot on top if that was just pushed, else 0: saves a slow load */
   struct sp_value_range traced;
   uintptr_t young_start;
@@ -32,6 +39,8 @@ struct tracer {
   struct sp_encoding encoding;
   uintptr_t base;
   uint32_t *live;
+  uint8_t *lines;
+  bool evacuating;
   size_t promoted;
 };
 
@@ -66,28 +75,86 @@ SP_INLINE bool is_traced(const struct tracer *tracer, uintptr_t value) {
   return sp_in_range(tracer->traced, value);
 }
 
-SP_INLINE void open_stack(struct tracer *tracer) {
-  sp_words *stack = &tracer->worker->stack;
-  SP_RESERVE(*stack, (size_t)2 * BATCH);
-  tracer->bottom = stack->items;
-  tracer->top = stack->items + stack->count;
-  tracer->full = stack->items + stack->capacity - BATCH;
+SP_INLINE struct stack open_stack(sp_words *words) {
+  SP_RESERVE(*words, (size_t)2 * BATCH);
+  return (struct stack){words->items + words->count, words->items,
+                        words->items + words->capacity - BATCH};
+}
+
+SP_INLINE void close_stack(struct stack stack, sp_words *words) {
+  words->count = (size_t)(stack.top - stack.bottom);
+}
+
+SP_INLINE void make_room_on(struct stack *stack, sp_words *words) {
+  if (SP_RARELY(stack->top >= stack->full)) {
+    close_stack(*stack, words);
+    *stack = open_stack(words);
+  }
 }
 
 SP_INLINE void make_room(struct tracer *tracer) {
-  if (SP_RARELY(tracer->top >= tracer->full)) {
-    tracer->worker->stack.count = (size_t)(tracer->top - tracer->bottom);
-    open_stack(tracer);
-  }
+  make_room_on(&tracer->slots, &tracer->worker->stacks[SP_SLOTS]);
+  if (tracer->mode & SP_TRACE_WHOLE)
+    make_room_on(&tracer->grey, &tracer->worker->stacks[SP_GREY]);
+}
+
+SP_INLINE bool is_young(const struct tracer *tracer, uintptr_t word) {
+  return !(tracer->mode & SP_TRACE_WHOLE) || word >= tracer->young_start;
+}
+
+SP_INLINE uintptr_t object_of(const struct tracer *tracer, uintptr_t value) {
+  if (!(tracer->mode & (SP_TRACE_INTERIOR | SP_TRACE_TAGGED)))
+    return value - SP_HEADER_SIZE;
+  uintptr_t word = sp_word_of(value);
+  if (!(tracer->mode & SP_TRACE_INTERIOR))
+    return word;
+  if (is_young(tracer, word))
+    return sp_nursery_object_before(word);
+  return sp_bitmap_has(sp_old.starts, word) ? word : sp_old_object_before(word);
+}
+
+/* Returns false if the object was marked already. */
+SP_INLINE bool mark(struct tracer *tracer, uintptr_t object) {
+  if (sp_bitmap_has(tracer->placed, object))
+    return false;
+  if (tracer->mode & SP_TRACE_PARALLEL)
+    return sp_bitmap_claim(tracer->placed, object);
+  sp_bitmap_set(tracer->placed, object);
+  return true;
+}
+
+/* Whether a far object is marked cannot be predicted, so a lone worker does not branch on it. */
+SP_INLINE void shade(struct tracer *tracer, uintptr_t object) {
+  *tracer->grey.top = object;
+  tracer->grey.top += tracer->mode & SP_TRACE_PARALLEL
+                          ? mark(tracer, object)
+                          : !sp_bitmap_exchange(tracer->placed, object);
+}
+
+/* The old object that a traced value leads to, if it is sure to stay in place; else 0. */
+SP_INLINE uintptr_t resting_object(const struct tracer *tracer, uintptr_t value) {
+  if (is_young(tracer, value))
+    return 0;
+  uintptr_t object = object_of(tracer, value);
+  if (tracer->mode & SP_TRACE_INTERIOR && !object)
+    return 0;
+  return SP_RARELY(tracer->evacuating) && sp_block_of(object)->evacuate ? 0 : object;
+}
+
+SP_INLINE void push_slot(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
+  __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
+  *tracer->slots.top++ = slot;
+  tracer->top_value = value;
 }
 
 SP_INLINE void push(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
-  if (is_traced(tracer, value)) {
-    if (!(tracer->mode & SP_TRACE_WHOLE) || value >= tracer->young_start)
-      __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
-    *tracer->top++ = slot;
-    tracer->top_value = value;
-  }
+  if (!is_traced(tracer, value))
+    return;
+  uintptr_t object = resting_object(tracer, value);
+  if (object)
+    shade(tracer, object);
+  else
+    push_slot(tracer, slot, value);
 }
 
 /* Backwards, so that the first field is followed first. The values are read from `source`. */
@@ -154,21 +221,9 @@ SP_INLINE void mark_lines(struct tracer *tracer, uintptr_t object, size_t size) 
     return;
   }
   size_t offset = object - tracer->base;
-  uint8_t *lines = sp_old.marked_lines;
   tracer->live[offset / SP_BLOCK] += (uint32_t)size;
-  SP_POKE(&lines[offset / SP_LINE], 1);
-  SP_POKE(&lines[(offset + size - 1) / SP_LINE], 1);
-}
-
-/* Returns false if another worker got there first. */
-SP_INLINE bool mark_in_place(struct tracer *tracer, uintptr_t object, uintptr_t header) {
-  if (!(tracer->mode & SP_TRACE_PARALLEL))
-    sp_bitmap_set(tracer->placed, object);
-  else if (!sp_bitmap_claim(tracer->placed, object))
-    return false;
-  size_t size = header & SP_HEADER_SIZE_MASK;
-  mark_lines(tracer, object, SP_RARELY(!size) ? sp_word(object)[-1] : size);
-  return true;
+  SP_POKE(&tracer->lines[offset / SP_LINE], 1);
+  SP_POKE(&tracer->lines[(offset + size - 1) / SP_LINE], 1);
 }
 
 /* Leaves out the header, which another worker may be replacing. */
@@ -223,21 +278,6 @@ SP_INLINE uintptr_t move(struct tracer *tracer, uintptr_t object, uintptr_t head
   return copy;
 }
 
-SP_INLINE bool is_young(const struct tracer *tracer, uintptr_t word) {
-  return !(tracer->mode & SP_TRACE_WHOLE) || word >= tracer->young_start;
-}
-
-SP_INLINE uintptr_t object_of(const struct tracer *tracer, uintptr_t value) {
-  if (!(tracer->mode & (SP_TRACE_INTERIOR | SP_TRACE_TAGGED)))
-    return value - SP_HEADER_SIZE;
-  uintptr_t word = sp_word_of(value);
-  if (!(tracer->mode & SP_TRACE_INTERIOR))
-    return word;
-  if (is_young(tracer, word))
-    return sp_nursery_object_before(word);
-  return sp_bitmap_has(sp_old.starts, word) ? word : sp_old_object_before(word);
-}
-
 SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
   uintptr_t object = object_of(tracer, value);
   if (tracer->mode & SP_TRACE_INTERIOR && SP_RARELY(!object))
@@ -247,10 +287,12 @@ SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
     return;
   uintptr_t header = __atomic_load_n(sp_word(object), __ATOMIC_ACQUIRE);
   if (header & SP_HEADER_MARK) {
-    if (young || SP_RARELY(sp_block_of(object)->evacuate && header & SP_HEADER_SIZE_MASK))
+    if (young || header & SP_HEADER_SIZE_MASK) {
       store(tracer, slot, value - object + move(tracer, object, header));
-    else if (mark_in_place(tracer, object, header))
-      push_fields(tracer, object, object, header);
+    } else {
+      make_room(tracer);
+      shade(tracer, object);
+    }
   } else if (!SP_RARELY(header & (SP_HEADER_PINNED | SP_HEADER_AWAITED))) {
     store(tracer, slot, value - object + header);
   } else if (!(header & SP_HEADER_PINNED)) {
@@ -294,6 +336,9 @@ SP_INLINE void push_chore(struct tracer *tracer) {
   worker->chores.count -= rest->from == rest->to;
   if (chore.kind == SP_CHORE_SLOTS) {
     uintptr_t first = chore.start + chore.from * slot_width(tracer, chore.start);
+    size_t bytes = count * slot_width(tracer, first);
+    for (size_t at = bytes; at < 2 * bytes; at += CACHE_LINE)
+      __builtin_prefetch((void *)((first & ~SP_NARROW) + at));
     push_slots(tracer, first, count, first);
   } else if (chore.kind == SP_CHORE_LOG) {
     push_remembered(tracer, chore.start, chore.from, chore.from + count);
@@ -328,10 +373,11 @@ SP_INLINE bool refill(struct tracer *tracer) {
     uintptr_t slot = take_from(&sources->compressed) + SP_NARROW;
     push(tracer, slot, load(tracer, slot));
   } else if (first && sources->pinned.left) {
-    uintptr_t object = take_from(&sources->pinned), header = *sp_word(object);
-    if (!is_young(tracer, object))
-      mark_in_place(tracer, object, header);
-    push_fields(tracer, object, object, header);
+    uintptr_t object = take_from(&sources->pinned);
+    if (is_young(tracer, object))
+      push_fields(tracer, object, object, *sp_word(object));
+    else
+      shade(tracer, object);
   } else if (tracer->worker->chores.count) {
     push_chore(tracer);
   } else {
@@ -340,15 +386,83 @@ SP_INLINE bool refill(struct tracer *tracer) {
   return true;
 }
 
-/* Slots whose old objects are on their way into the cache. Marking leaves objects where they are,
- * so it can take them in any order. */
-struct queue {
-  uintptr_t slots[QUEUE], values[QUEUE];
-};
+/* An object this close to one that leads to it is likely to be in the cache already. */
+SP_INLINE bool is_near(uintptr_t one, uintptr_t other) {
+  return one - other + NEAR < 2 * (uintptr_t)NEAR;
+}
 
-/* An object this close to the slot that leads to it is likely to be in the cache already. */
-SP_INLINE bool is_near(uintptr_t value, uintptr_t slot) {
-  return (uint32_t)(value - slot + NEAR) < 2 * NEAR;
+/* Whether the object is at rest and short, and has at most `most` references, at its start. */
+SP_INLINE bool is_simple(uintptr_t header, size_t most) {
+  return (header & (SP_HEADER_MARK | SP_HEADER_COMPRESSED)) == SP_HEADER_MARK &&
+         (header & SP_HEADER_SIZE_MASK) - 1 < SP_LINE && sp_shape(header) <= most;
+}
+
+/* Otherwise the leaves of a list would pile up, and be fetched a second time. */
+SP_INLINE bool finish_leaf(struct tracer *tracer, uintptr_t object) {
+  uintptr_t header = SP_PEEK(sp_word(object));
+  if (sp_shape(header) || !is_simple(header, 0))
+    return false;
+  mark_lines(tracer, object, header & SP_HEADER_SIZE_MASK);
+  return true;
+}
+
+/* Finishes a grey object. Returns a child that is grey, near and on no stack; or 0. */
+SP_INLINE uintptr_t blacken(struct tracer *tracer, uintptr_t object) {
+  uintptr_t header = SP_PEEK(sp_word(object)), next = 0;
+  size_t size = header & SP_HEADER_SIZE_MASK, shape = sp_shape(header);
+  if (SP_RARELY(!is_simple(header, BATCH))) {
+    if ((header & 7) == SP_HEADER_AWAITED)
+      sp_key_reached(object, &tracer->worker->ephemerons);
+    mark_lines(tracer, object, sp_object_size(object));
+    push_fields(tracer, object, object, SP_PEEK(sp_word(object)));
+    return 0;
+  }
+  mark_lines(tracer, object, size);
+  if (!shape)
+    return 0;
+  make_room_on(&tracer->grey, &tracer->worker->stacks[SP_GREY]);
+#pragma GCC unroll 1
+  for (uintptr_t slot = object + shape * 8; slot != object; slot -= 8) {
+    uintptr_t value = *sp_word(slot);
+    if (!is_traced(tracer, value))
+      continue;
+    uintptr_t child = resting_object(tracer, value);
+    if (SP_RARELY(!child)) {
+      make_room_on(&tracer->slots, &tracer->worker->stacks[SP_SLOTS]);
+      push_slot(tracer, slot, value);
+    } else if (!is_near(child, object)) {
+      shade(tracer, child);
+    } else if (mark(tracer, child) && !finish_leaf(tracer, child)) {
+      if (next)
+        *tracer->grey.top++ = next;
+      next = child;
+    }
+  }
+  return next;
+}
+
+/* Grey objects pass through a queue while they are fetched. Returns the steps that are left. */
+SP_INLINE size_t drain_grey(struct tracer *tracer, size_t steps) {
+  uintptr_t queue[QUEUE], object = 0;
+  size_t head = 0, tail = 0;
+  for (; steps; steps--) {
+    if (!object) {
+      while (tail - head < QUEUE && tracer->grey.top != tracer->grey.bottom) {
+        uintptr_t waiting = queue[tail++ % QUEUE] = *--tracer->grey.top;
+        __builtin_prefetch((void *)waiting);
+      }
+      if (head == tail)
+        break;
+      object = queue[head++ % QUEUE];
+    }
+    object = blacken(tracer, object);
+  }
+  make_room(tracer);
+  while (head != tail)
+    *tracer->grey.top++ = queue[--tail % QUEUE];
+  if (object)
+    *tracer->grey.top++ = object;
+  return steps;
 }
 
 SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
@@ -364,38 +478,26 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       .encoding = {1, sp_encoding.tag, mode & SP_TRACE_TAGGED ? 0 : SP_COMPRESSED_SHIFT},
       .base = sp_old.start,
       .live = worker->filler->live,
+      .lines = sp_old.marked_lines,
+      .evacuating = sp_old.evacuating,
+      .slots = open_stack(&worker->stacks[SP_SLOTS]),
+      .grey = open_stack(&worker->stacks[SP_GREY]),
   };
-  open_stack(&tracer);
-  struct queue queue;
-  size_t head = 0, tail = 0;
   while (steps) {
-    uintptr_t slot, value;
-    if (whole && head != tail && (tail - head == QUEUE || tracer.top == tracer.bottom)) {
-      slot = queue.slots[head % QUEUE];
-      value = queue.values[head++ % QUEUE];
-    } else {
-      while (SP_RARELY(tracer.top == tracer.bottom) && (more = refill(&tracer)))
-        ;
-      if (!more)
-        break;
-      slot = *--tracer.top;
-      value = tracer.top_value ? tracer.top_value : load(&tracer, slot);
+    if (tracer.slots.top != tracer.slots.bottom) {
+      uintptr_t slot = *--tracer.slots.top;
+      uintptr_t value = tracer.top_value ? tracer.top_value : load(&tracer, slot);
       tracer.top_value = 0;
-      if (whole && value < tracer.young_start && !is_near(value, slot)) {
-        if (!sp_bitmap_has(tracer.placed, sp_word_of(value))) {
-          __builtin_prefetch((void *)(value - SP_HEADER_SIZE));
-          queue.slots[tail % QUEUE] = slot;
-          queue.values[tail++ % QUEUE] = value;
-        }
-        continue;
-      }
+      follow(&tracer, slot, value);
+      steps--;
+    } else if (whole && tracer.grey.top != tracer.grey.bottom) {
+      steps = drain_grey(&tracer, steps);
+    } else if (!(more = refill(&tracer))) {
+      break;
     }
-    follow(&tracer, slot, value);
-    steps--;
   }
-  for (make_room(&tracer); head != tail; head++)
-    *tracer.top++ = queue.slots[head % QUEUE];
-  worker->stack.count = (size_t)(tracer.top - tracer.bottom);
+  close_stack(tracer.slots, &worker->stacks[SP_SLOTS]);
+  close_stack(tracer.grey, &worker->stacks[SP_GREY]);
   worker->filler->hole = tracer.hole;
   worker->promoted += tracer.promoted;
   return more;

@@ -1,5 +1,6 @@
 /* Mutates a random graph in the heap and a model of it in plain memory, and compares the two. */
 #include "abi/unit.h"
+#include "runtime/heap/policy.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/settings.h"
 #include "runtime/tests/unit.h"
@@ -185,11 +186,15 @@ static void compare(void) {
   }
 }
 
+static void start_graph(void) {
+  stack_object = (uintptr_t)__builtin_frame_address(0);
+  create(0, sp_settings()->stress ? 200 : 20000, 0);
+}
+
 static void graph_matches_its_model(void **state) {
   (void)state;
   bool stress = sp_settings()->stress;
-  stack_object = (uintptr_t)__builtin_frame_address(0);
-  create(0, stress ? 200 : 20000, 0);
+  start_graph();
   for (size_t round = 0; round < 50; round++) {
     for (size_t step = 0; step < (stress ? 100 : 10000); step++)
       mutate();
@@ -199,9 +204,30 @@ static void graph_matches_its_model(void **state) {
   }
 }
 
+/* Nearly all that is allocated stays alive, so the graph's nodes are born old and young by turns.
+ */
+static void graph_matches_while_pretenuring(void **state) {
+  (void)state;
+  if (sp_settings()->stress || !(unit_flags & SP_UNIT_BARRIERS))
+    skip();
+  struct sp_handle *ballast = NULL;
+  size_t pretenured = 0;
+  start_graph();
+  for (size_t step = 1; step <= 120000; step++) {
+    add_ballast(&ballast, step % 2 ? 480 : 1200);
+    mutate();
+    pretenured += sp_policy.pretenuring;
+    if (step % 10000 == 0)
+      compare();
+  }
+  assert_in_range(pretenured, 30000, 119000);
+  sp_handle_free(ballast);
+}
+
 int main(int argc, char **argv) {
   if (argc > 1)
     seed = strtoull(argv[1], NULL, 10);
-  const struct CMUnitTest tests[] = {cmocka_unit_test(graph_matches_its_model)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(graph_matches_while_pretenuring),
+                                     cmocka_unit_test(graph_matches_its_model)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

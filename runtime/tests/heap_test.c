@@ -1,5 +1,7 @@
 /* The heap's size, limits and messages. Each scenario gets a new process, and so a new heap. */
+#include "runtime/heap/policy.h"
 #include "runtime/heap/remembered.h"
+#include "runtime/heap/stats.h"
 #include "runtime/support/fatal.h"
 #include "runtime/tests/unit.h"
 
@@ -113,6 +115,33 @@ static void data_is_not_remembered(void) {
   REQUIRE(sp_is_remembered(roots[0], 8) && !sp_is_remembered(roots[0] + 8, 8));
 }
 
+static void pretenuring_starts_and_ends(void) {
+  grow_list(0, 4000000);
+  REQUIRE(sp_stats.promoted < 48 * SP_MB);
+  for (size_t i = 0; i < 1000000; i++)
+    new_object(1, 8, false);
+  REQUIRE(!sp_policy.pretenuring && sp_is_young(new_object(1, 8, false)));
+  require_list(0, 4000000, 1);
+}
+
+/* A store that initializes a new object has no barrier. */
+static void pinned_object_prevents_pretenuring(void) {
+  roots[1] = new_object(0, 8, false);
+  fields(1)[0] = 42;
+  struct sp_handle *pin = sp_pin(fields(1));
+  for (size_t i = 0; i < 3000000; i++) {
+    uintptr_t cell = new_object(2, 0, false);
+    REQUIRE(sp_is_young(cell));
+    sp_word(cell)[0] = roots[0];
+    sp_word(cell)[1] = roots[1];
+    roots[0] = cell;
+  }
+  sp_handle_free(pin);
+  sp_collect();
+  for (const uintptr_t *cell = fields(0); cell; cell = sp_word(cell[0]))
+    REQUIRE(cell[1] == roots[1] && fields(1)[0] == 42);
+}
+
 static void stress_moves_and_poisons(void) {
   grow_list(0, 1);
   sp_collect();
@@ -171,6 +200,8 @@ static struct scenario {
     PASSES(large_objects_come_zeroed, "SP_HEAP_MAX=8192K"),
     PASSES(one_slot_is_logged_once, "SP_STRESS=0"),
     PASSES(data_is_not_remembered, "SP_STRESS=0"),
+    PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
+    PASSES(pinned_object_prevents_pretenuring, "SP_HEAP_MAX="),
     PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
     PASSES(little_address_space, "SP_HEAP_MAX=100G"),
     {"summary", long_list, "SP_STATS=1", 0, "MB, promoted 22.9 MB"},

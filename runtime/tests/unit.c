@@ -65,6 +65,13 @@ uintptr_t new_object(size_t refs, size_t bytes, bool compressed) {
   return object + reference_tag();
 }
 
+void add_ballast(struct sp_handle **list, size_t bytes) {
+  uintptr_t object = new_object(1, bytes, false);
+  *sp_word(object - reference_tag()) = *list ? (uintptr_t)sp_handle_get(*list) : 0;
+  sp_handle_free(*list);
+  *list = sp_handle_new((void *)object);
+}
+
 void store_full(uintptr_t *slot, uintptr_t value) {
   *slot = value;
   if (unit_flags & SP_UNIT_BARRIERS && (uintptr_t)slot < sp_mutator.young_start &&

@@ -24,6 +24,10 @@ uintptr_t reference_tag(void);
 uintptr_t new_object(size_t refs, size_t bytes, bool compressed);
 void store_full(uintptr_t *slot, uintptr_t value);
 void store_compressed(uint32_t *slot, uint32_t value);
+/* Adds an object with this many bytes to the list that the handle, at first null, keeps alive. */
+struct sp_handle;
+void add_ballast(struct sp_handle **list, size_t bytes);
+
 uint32_t compress(uintptr_t value);
 uintptr_t decompress(uint32_t value);
 
