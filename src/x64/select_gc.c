@@ -92,10 +92,11 @@ void select_packed_references(struct selector *selector, LLVMValueRef marker, mi
 }
 
 static void emit_barrier(struct selector *selector, struct address slot, mir_id value,
-                         unsigned size) {
+                         unsigned size, LLVMValueRef stored) {
   mir_id thread = thread_operand(selector);
   need_symbol(selector, size == 4 ? RUNTIME_REMEMBER_COMPRESSED : RUNTIME_REMEMBER);
   emit(selector, X_BARRIER, size);
+  last_instruction(selector)->immediate = LLVMIsALoadInst(stored) || LLVMIsAPHINode(stored);
   add_operand(selector, value, 0, IN_REG);
   add_address(selector, slot, 0);
   if (thread)
@@ -154,7 +155,7 @@ static void select_packed_barrier(struct selector *selector, struct address slot
   for (unsigned lane = 0; lane < lanes; lane++)
     emit_barrier(selector, displaced(slot, lane * size),
                  in_a_register(selector, emit_extract(selector, parts, size, lane, MIR_GENERAL)),
-                 size);
+                 size, stored);
   emit_jump(selector, done);
   open_block(selector, done.block);
   selector->thread = thread;
@@ -172,7 +173,7 @@ void select_barrier(struct selector *selector, LLVMValueRef call) {
   for (uint32_t i = 0; i < shape->count; i++)
     if (mir_is_traced(&selector->mir->values.at[parts[i]]))
       emit_barrier(selector, displaced(slot, shape->parts[i].offset), parts[i],
-                   shape->parts[i].size);
+                   shape->parts[i].size, stored);
 }
 
 static mir_id heap_base(struct selector *selector) {
