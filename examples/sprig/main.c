@@ -89,7 +89,7 @@ static bool run_file(const struct command *command, struct stillpoint_jit *jit) 
   struct reader reader = {.stream = fopen(command->file, "rb"), .line = 1};
   if (!reader.stream)
     err(1, "%s", command->file);
-  (void)!fscanf(reader.stream, "\xEF\xBB\xBF"); /* a byte-order mark, if there is one */
+  skip_byte_order_mark(&reader);
   struct unit unit = {.file = command->file};
   struct emit_options options = {.entry = "main", .debug = command->debug};
   LLVMModuleRef module = translate(&reader, &unit, options);
@@ -106,8 +106,11 @@ static bool run_file(const struct command *command, struct stillpoint_jit *jit) 
 
 static bool run_repl(const struct command *command, struct stillpoint_jit *jit) {
   struct reader reader = {.stream = stdin, .line = 1};
+  bool typed = isatty(STDIN_FILENO);
+  if (!typed)
+    skip_byte_order_mark(&reader);
   for (long number = 1; !feof(stdin) && !ferror(stdin); number++) {
-    if (isatty(STDIN_FILENO))
+    if (typed)
       fputs("> ", stderr);
     char entry[32];
     snprintf(entry, sizeof entry, "entry.%ld", number);

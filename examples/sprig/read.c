@@ -30,6 +30,16 @@ static int take(struct reader *reader) {
   return c;
 }
 
+/* glibc can put back more than the one byte that C promises. */
+void skip_byte_order_mark(struct reader *reader) {
+  static const unsigned char mark[] = {0xEF, 0xBB, 0xBF};
+  size_t matched = 0;
+  for (; matched < sizeof mark && peek(reader) == mark[matched]; matched++)
+    take(reader);
+  while (matched > 0 && matched < sizeof mark)
+    ungetc(mark[--matched], reader->stream);
+}
+
 void skip_line(struct reader *reader) {
   while (peek(reader) != '\n' && peek(reader) != EOF)
     take(reader);

@@ -22,6 +22,8 @@ struct reader {
   int line;
 };
 
+void skip_byte_order_mark(struct reader *reader);
+
 /* The next form, or null at the end of the text. */
 struct form *read_form(struct reader *reader, struct unit *unit);
 
