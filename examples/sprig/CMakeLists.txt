@@ -7,7 +7,7 @@ add_library(sprig_runtime STATIC)
 stillpoint_target_sources(sprig_runtime
   runtime/builtins.c runtime/errors.c runtime/print.c runtime/start.c OPTIONS --tagging=odd-ints)
 
-# The compiler is plain C. It exports all of the support, which only code in the JIT calls.
+# The compiler is plain C. It exports the support, whole, for code in the JIT, and nothing of its own.
 add_executable(sprig emit.c ir.c main.c parse.c read.c session.c unit.c)
 target_link_libraries(sprig PRIVATE Stillpoint::compiler $<LINK_LIBRARY:WHOLE_ARCHIVE,sprig_runtime>)
-set_target_properties(sprig PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(sprig PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET hidden)

@@ -89,7 +89,7 @@ static bool is_boxed(const struct variable *variable) {
   return variable->captured && variable->assigned;
 }
 
-static LLVMValueRef bind(struct ir *ir, struct variable *variable, LLVMValueRef value) {
+static LLVMValueRef bind_variable(struct ir *ir, struct variable *variable, LLVMValueRef value) {
   if (is_boxed(variable)) {
     LLVMValueRef box = allocate(ir, 1);
     LLVMBuildStore(ir->builder, value, box);
@@ -102,7 +102,7 @@ static LLVMValueRef bind(struct ir *ir, struct variable *variable, LLVMValueRef 
 
 /* Where this function has the variable's value, or its box. */
 static LLVMValueRef home_of(struct emitter *e, const struct variable *variable) {
-  if (variable->owner == e->function)
+  if (!e->function || variable->owner == e->function)
     return variable->slot;
   int index = 0;
   while (e->function->captures[index] != variable)
@@ -171,7 +171,7 @@ static LLVMValueRef emit_function(struct emitter *outer, const struct node *node
   check_stack(&ir);
   struct variable *parameter = function->last_parameter;
   for (int i = function->arity; i > 0; i--, parameter = parameter->outer)
-    bind(&ir, parameter, LLVMGetParam(ir.function, i));
+    bind_variable(&ir, parameter, LLVMGetParam(ir.function, i));
   LLVMBuildRet(ir.builder, emit(&e, node->first, true));
   end_function(&ir);
   return ir.function;
@@ -319,7 +319,7 @@ static LLVMValueRef emit_guarded(struct emitter *e, const struct node *body, str
 static LLVMValueRef emit_catch(struct emitter *e, const struct node *node, bool tail) {
   struct join join = new_join(e->ir);
   LLVMValueRef exception = emit_guarded(e, node->first, join);
-  bind(e->ir, node->variable, load(e->ir, exception));
+  bind_variable(e->ir, node->variable, load(e->ir, exception));
   jump(e->ir, join, emit(e, node->first->next, tail));
   return joined(e->ir, join);
 }
@@ -358,7 +358,7 @@ static LLVMValueRef emit_kind(struct emitter *e, const struct node *node, bool t
   case DEFINE:
     return emit_assignment(e, node);
   case BIND:
-    return bind(ir, node->variable, emit(e, node->first, false));
+    return bind_variable(ir, node->variable, emit(e, node->first, false));
   case DO:
     return emit_do(e, node, tail);
   case IF:
