@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import collector
+import interfaces
 from measure import ROOT, Command, Pipeline, Ratio, Table, execute, megabytes, race, seconds
 
 PROGRAMS = sorted((ROOT / "bench/programs").glob("*.c"))
@@ -138,7 +139,13 @@ def bench_maps(options: argparse.Namespace) -> None:
     table.finish()
 
 
+def bench_features(options: argparse.Namespace) -> None:
+    interfaces.bench_features([module.path for module in generated_inputs(options.work)
+                               if module.name != "many-functions-and-roots"], options)
+
+
 SUITES = {"compile": bench_compile, "rewrite": bench_rewrite, "maps": bench_maps,
+          "jit": interfaces.bench_jit, "features": bench_features,
           **collector.SUITES}
 
 

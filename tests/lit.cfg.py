@@ -48,7 +48,7 @@ config.substitutions += [
     ("%library", shlex.join(["-isystem", ask_llvm("--includedir"), "-L", libraries, "-lstillpoint",
                              ask_llvm("--libfiles"), f"-Wl,-rpath,{libraries}"])),
     ("%status", "sh -c '\"$@\" 2>&1; echo status $?' -"),
-    ("%build", shlex.quote(build)),
+    ("%binaries", shlex.quote(build)),
     ("%root", shlex.quote(root)),
 ]
 

@@ -193,10 +193,16 @@ static void unlock_threads(void) {
 
 /* A thread that vanished may have been anywhere, so its record is left as it is. */
 static void keep_only_this_thread(void) {
-  SP_EACH (sp_thread, thread, sp_world.threads)
-    if (thread != sp_self && thread->mutator)
+  static struct sp_link *vanished;
+  while (sp_world.threads) {
+    struct sp_thread *thread = (struct sp_thread *)sp_world.threads;
+    sp_unlink(&thread->link);
+    if (thread == sp_self)
+      continue;
+    sp_link(&vanished, &thread->link);
+    if (thread->mutator)
       sp_collector_detach(thread->mutator);
-  sp_world.threads = NULL;
+  }
   sp_world.thread_count = sp_self != NULL;
   sp_world.stopping = false;
   if (sp_self)

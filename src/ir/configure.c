@@ -107,7 +107,8 @@ static void choose_layout(struct module *module) {
       (meets_optimizer(module) || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
                           COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
-  LLVMSetDataLayout(module->ir, layout);
+  if (layout != LLVMGetDataLayoutStr(module->ir))
+    LLVMSetDataLayout(module->ir, layout);
   module->layout = LLVMGetModuleDataLayout(module->ir);
   if (LLVMPointerSize(module->layout) != 8 || LLVMByteOrder(module->layout) != LLVMLittleEndian ||
       LLVMPointerSizeForAS(module->layout, REFERENCE_SPACE) != 8)

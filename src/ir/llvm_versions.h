@@ -10,7 +10,7 @@
 
 #if LLVM_VERSION_MAJOR >= 22
 
-enum { RUNS_PASSES_ON_ONE_FUNCTION = true };
+enum { RUNS_PASSES_ON_ONE_FUNCTION = true, HAS_NARROW_POINTERS_ON_AARCH64 = true };
 
 static inline bool parse_and_free(LLVMContextRef context, LLVMMemoryBufferRef buffer,
                                   LLVMModuleRef *ir, char **message) {
@@ -26,7 +26,7 @@ static inline bool has_raw_data(LLVMValueRef constant) {
 
 #else
 
-enum { RUNS_PASSES_ON_ONE_FUNCTION = false };
+enum { RUNS_PASSES_ON_ONE_FUNCTION = false, HAS_NARROW_POINTERS_ON_AARCH64 = false };
 #define LLVMRunPassesOnFunction(function, ...)                                                     \
   LLVMRunPasses(LLVMGetGlobalParent(function), __VA_ARGS__)
 

@@ -1,5 +1,6 @@
 #include "src/llvm/backend.h"
 
+#include "abi/unit.h"
 #include "src/ir/limits.h"
 #include "src/ir/observe.h"
 
@@ -63,6 +64,10 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
   bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;
   repair_cold_results(module);
   make_explicit(module, is_compact ? &notes : NULL);
+  if (!HAS_NARROW_POINTERS_ON_AARCH64 && module->unit_flags & SP_UNIT_COMPRESSED &&
+      targets(module, "aarch64-"))
+    refuse(module, NULL,
+           "compressed references on AArch64 need a Stillpoint that is built against LLVM 22");
   prepare_for_maps(module);
   char *message = NULL;
   LLVMMemoryBufferRef code = generate(module, &message);

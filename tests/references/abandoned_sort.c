@@ -11,16 +11,16 @@
 enum { COUNT = 8 };
 
 static jmp_buf back;
-static int comparisons_left;
+static Box SP_GC *sorted;
 
 static int compare(const void *left, const void *right) {
-  if (!comparisons_left--)
+  if (*sorted[0] != 2)
     longjmp(back, 1);
   return (int)(**(const Box *)left - **(const Box *)right);
 }
 
 __attribute__((noinline)) static void begin_sorting(Box SP_GC *array) {
-  comparisons_left = 2;
+  sorted = array;
   if (!setjmp(back))
     qsort((void *)array, COUNT, sizeof(Box), compare);
 }
@@ -34,9 +34,15 @@ int main(void) {
     sp_collect();
     array[0] = box(2);
     begin_sorting(array);
+    sorted = NULL;
     for (int i = 0; i < 100 + round; i++)
       box(-1);
-    wrong += *array[1] != 2;
+    int twos = 0;
+    for (int i = 1; i < COUNT; i++) {
+      twos += *array[i] == 2;
+      wrong += *array[i] != 1 && *array[i] != 2;
+    }
+    wrong += !twos;
   }
   show_number(wrong);
   return 0;

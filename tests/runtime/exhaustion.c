@@ -1,5 +1,6 @@
 // Running out of heap calls the hook, and running out of stack gets a message.
 //
+// RUN: export ASAN_OPTIONS=handle_segv=0:use_sigaltstack=0:exitcode=99
 // RUN: stillpoint build -O2 %s -o %t
 // RUN: env SP_HEAP_MAX=8M not %t heap 2>&1 | FileCheck %s
 // RUN: ulimit -s 1024 && not %t stack 2>&1 | FileCheck %s --check-prefix=STACK
