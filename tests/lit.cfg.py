@@ -30,7 +30,7 @@ lit_config.maxIndividualTestTime = 600
 sanitizers = ["-fsanitize=address,undefined"] if settings["STILLPOINT_SANITIZE"] == "ON" else []
 config.environment.update(
     PATH=os.pathsep.join([build, ask_llvm("--bindir"), os.environ["PATH"]]),
-    STILLPOINT_BUILD=build, STILLPOINT_CHECK="1",
+    STILLPOINT_BUILD=build, STILLPOINT_LLVM=ask_llvm("--bindir"), STILLPOINT_CHECK="1",
     CFLAGS=" ".join(sanitizers), LDFLAGS=" ".join(sanitizers))
 config.available_features.add("llvm-" + ask_llvm("--version").split(".")[0])
 if sanitizers:

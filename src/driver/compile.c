@@ -60,7 +60,7 @@ static void take_source(struct module *module, const struct stillpoint_source *s
   check_options(module);
   begin_observing(module);
   if (source->module)
-    module_copy(module, source->module);
+    module_borrow(module, source->module);
   else
     module_read(module, source->data, source->size);
   module_configure(module);

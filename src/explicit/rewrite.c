@@ -96,5 +96,6 @@ void make_explicit(struct module *module, statepoint_notes *notes) {
   if (uses_builtin_collector(module) || !writes_explicit_ir(module))
     add_unit(module);
   if (module->options->check)
-    module_verify(module, "internal fault: the rewritten module");
+    report_invalid_ir(module, "internal fault: the rewritten module");
+  stop_if_reported(module);
 }

@@ -175,29 +175,45 @@ static bool has_references(struct module *module) {
   return false;
 }
 
-/* LLVM's verifier aborts on a strategy that it does not know, and under its own it refuses to
- * relocate a compressed reference. So ours go by the name of one that has no opinion meanwhile. */
-static void verify(struct module *module) {
-  value_array renamed = {0};
+static void check_strategies(struct module *module) {
   EACH_FUNCTION (function, module) {
     const char *strategy = LLVMGetGC(function);
-    if (!strategy || is_among(strategy, other_strategies, COUNT_OF(other_strategies)))
-      continue;
-    if (!is_managed(function))
+    if (is_managed(function))
+      module->is_managed = true;
+    else if (strategy && !is_among(strategy, other_strategies, COUNT_OF(other_strategies)))
       report(module, function,
              "unknown GC strategy \"%s\"; the known ones are \"statepoint-example\", \"coreclr\", "
              "\"stillpoint\", \"compressed-pointer\", \"shadow-stack\", \"erlang\" and \"ocaml\"",
              strategy);
-    module->is_managed = true;
-    if (!is_among(strategy, our_strategies, STRATEGIES_OF_LLVM)) {
-      PUSH(&module->arena, renamed, function);
-      LLVMSetGC(function, other_strategies[0]);
-    }
   }
   stop_if_reported(module);
-  module_verify(module, "the module");
-  EACH (function, renamed)
-    LLVMSetGC(*function, COMMON_STRATEGY);
+}
+
+/* One of ours that LLVM does not know, or null. */
+static const char *new_strategy_of(LLVMValueRef function) {
+  for (size_t i = STRATEGIES_OF_LLVM; LLVMGetGC(function) && i < COUNT_OF(our_strategies); i++)
+    if (!strcmp(LLVMGetGC(function), our_strategies[i]))
+      return our_strategies[i];
+  return NULL;
+}
+
+/* LLVM's verifier aborts on a strategy that it does not know, and under its own it refuses to
+ * relocate a compressed reference. So ours go by the name of one that has no opinion meanwhile. */
+static void verify(struct module *module) {
+  ARRAY(struct renaming {
+    LLVMValueRef function;
+    const char *strategy;
+  })
+  renamed = {0};
+  EACH_FUNCTION (function, module)
+    if (new_strategy_of(function))
+      PUSH(&module->arena, renamed, {function, new_strategy_of(function)});
+  EACH (each, renamed)
+    LLVMSetGC(each->function, other_strategies[0]);
+  report_invalid_ir(module, "the module");
+  EACH (each, renamed)
+    LLVMSetGC(each->function, each->strategy);
+  stop_if_reported(module);
 }
 
 /* Such code may hold up a collection even if it has no references of its own. */
@@ -267,7 +283,14 @@ static void choose_cpu(struct module *module) {
 void module_configure(struct module *module) {
   after_pass(module, PASS_READ, NULL);
   module->is_protected = LLVMGetNamedMetadataNumOperands(module->ir, PROTECTED_MARK);
+  check_strategies(module);
   verify(module);
+  /* Only a valid module can be copied. */
+  if (module->ir == module->borrowed.ir)
+    module->ir = LLVMCloneModule(module->ir);
+  EACH_FUNCTION (function, module)
+    if (new_strategy_of(function))
+      LLVMSetGC(function, COMMON_STRATEGY);
   choose_target(module);
   choose_cpu(module);
   choose_tagging(module);

@@ -33,7 +33,7 @@ void module_open(struct module *module, const char *name,
 
 void module_use_context(struct module *module, LLVMContextRef context) {
   if (context) {
-    module->borrowed.is_callers = true;
+
     module->borrowed.discarded_names = LLVMContextShouldDiscardValueNames(context);
     module->borrowed.handler = LLVMContextGetDiagnosticHandler(context);
     module->borrowed.argument = LLVMContextGetDiagnosticContext(context);
@@ -58,11 +58,11 @@ void at_close(struct module *module, void (*release)(void *), void *resource) {
 
 static void leave_context(struct module *module) {
   LLVMDisposeBuilder(module->builder);
-  if (!module->borrowed.is_callers) {
+  if (!module->borrowed.ir) {
     LLVMContextDispose(module->context);
     return;
   }
-  if (module->ir)
+  if (module->ir && module->ir != module->borrowed.ir)
     LLVMDisposeModule(module->ir);
   LLVMContextSetDiscardValueNames(module->context, module->borrowed.discarded_names);
   LLVMContextSetDiagnosticHandler(module->context, module->borrowed.handler,

@@ -33,7 +33,8 @@ struct module {
 
   LLVMContextRef context; /* null in a job that reads no IR */
   struct {
-    bool is_callers, discarded_names;
+    LLVMModuleRef ir; /* null if the context is our own */
+    bool discarded_names;
     LLVMDiagnosticHandler handler;
     void *argument;
   } borrowed; /* how to give the context back */
@@ -82,9 +83,10 @@ void register_llvm_targets(void);
 /* Works in the caller's context, or with null in a new one. */
 void module_use_context(struct module *module, LLVMContextRef context);
 
-/* The two ways to get a module: from text or bitcode, or as a copy of the caller's. */
+/* The two ways to get a module: from text or bitcode, or from the caller, which `module_configure`
+ * then copies. */
 void module_read(struct module *module, const void *input, size_t size);
-void module_copy(struct module *module, LLVMModuleRef original);
+void module_borrow(struct module *module, LLVMModuleRef original);
 
 /* Requires: a context, and no module. */
 void module_parse(struct module *module, const char *input, size_t size, bool is_bitcode);
@@ -94,7 +96,7 @@ void module_parse(struct module *module, const char *input, size_t size, bool is
 void module_configure(struct module *module);
 
 /* Runs LLVM's verifier. `subject` starts the error. */
-void module_verify(struct module *module, const char *subject);
+void report_invalid_ir(struct module *module, const char *subject);
 
 /* Runs LLVM's passes, named as for `opt -passes=`, on one function or, if that is null, on all. */
 void module_run_passes(struct module *module, LLVMValueRef function, const char *pipeline);

@@ -86,9 +86,9 @@ void module_read(struct module *module, const void *input, size_t size) {
     add_text_positions(module);
 }
 
-void module_copy(struct module *module, LLVMModuleRef original) {
+void module_borrow(struct module *module, LLVMModuleRef original) {
   module_use_context(module, LLVMGetModuleContext(original));
-  module->ir = LLVMCloneModule(original);
+  module->ir = module->borrowed.ir = original;
 }
 
 /* The verifier quotes the instructions that it objects to, the culprit last. Printing one numbers
@@ -115,7 +115,7 @@ static LLVMValueRef find_culprit(struct module *module, const char *faults) {
   return NULL;
 }
 
-void module_verify(struct module *module, const char *subject) {
+void report_invalid_ir(struct module *module, const char *subject) {
   char *message = NULL;
   bool failed = LLVMVerifyModule(module->ir, LLVMReturnStatusAction, &message);
   char *faults = adopt_message(module, message);
@@ -130,5 +130,5 @@ void module_verify(struct module *module, const char *subject) {
   LLVMValueRef culprit = find_culprit(module, faults);
   if (LLVMIsAInstruction(culprit))
     faults[strcspn(faults, "\n")] = '\0';
-  refuse(module, culprit, "%s is not valid LLVM IR: %s", subject, faults);
+  report(module, culprit, "%s is not valid LLVM IR: %s", subject, faults);
 }

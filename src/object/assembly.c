@@ -169,6 +169,7 @@ void write_assembly(struct object *object, struct bytes *out) {
     else if (symbol->type != STT_SECTION)
       PUSH(arena, defined[symbol->section], i);
   }
+  register_llvm_targets();
   LLVMDisasmContextRef disassembler =
       LLVMCreateDisasm(LLVMGetTarget(object->module->ir), NULL, 0, NULL, NULL);
   for (uint32_t number = 0; number < object->sections.count; number++) {

@@ -122,7 +122,8 @@ def managed(options: argparse.Namespace) -> Iterator[tuple[str, list[Command]]]:
 
 def main() -> None:
     build = Path(os.environ.get("STILLPOINT_BUILD", ROOT / "build")).resolve()
-    os.environ["PATH"] = os.pathsep.join([str(build), "/usr/lib/llvm-22/bin", os.environ["PATH"]])
+    llvm = os.environ.get("STILLPOINT_LLVM", "/usr/lib/llvm-22/bin")
+    os.environ["PATH"] = os.pathsep.join([str(build), llvm, os.environ["PATH"]])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=build / "native", help="for the files made")
     commands = parser.add_subparsers(required=True)

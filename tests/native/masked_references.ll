@@ -1,4 +1,5 @@
 ; Masked accesses of references have their barriers, and keep the bases of lanes that pass through.
+; REQUIRES: llvm-22
 ; RUN: %everywhere %s
 ; RUN: %if avx2 %{ env SP_STRESS=3 stillpoint run --backend=native --cpu=x86-64-v3 %s %}
 

@@ -17,11 +17,11 @@ from pathlib import Path
 from generate import add_program_options, generate, positive, recipe_of
 
 HERE = Path(__file__).resolve().parent
-CLANG = ["clang-22", "-fuse-ld=lld"]
+CLANG = ["clang", "-fuse-ld=lld"]
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 REWRITERS = {
     "ours": ["stillpoint", "rewrite"],
-    "llvm": ["opt-22", "-passes=rewrite-statepoints-for-gc"],
+    "llvm": ["opt", "-passes=rewrite-statepoints-for-gc"],
 }
 
 
@@ -64,7 +64,7 @@ def build(trial: Trial, options: argparse.Namespace, level: str, flags: list[str
         module = "explicit.bc"
         flags += ["--collector=external"]
     if options.llc:
-        trial.execute("llc-22", module, f"-O{level}", "-relocation-model=pic", "-filetype=obj",
+        trial.execute("llc", module, f"-O{level}", "-relocation-model=pic", "-filetype=obj",
                       "-o", "program.o")
         module = "program.o"
     trial.execute("stillpoint", "build", module, "--check", *flags, *libraries,
