@@ -45,18 +45,19 @@ def bench_features(modules: Sequence[Path], options: argparse.Namespace) -> None
         "Each feature, through the command and the library",
         "Milliseconds: of the whole process, and of one call in a process that has made it before. "
         "The library's `compile_module`, `rewrite`, `protect` and `jit` start from an "
-        "`LLVMModuleRef`; `jit` adds and removes it.",
+        "`LLVMModuleRef`; `jit` adds and removes it, and `in_place` is `compile_module` with "
+        "that option.",
         "Feature", *(f"{module.stem}: {side}" for module in modules
                      for side in ("command", "library")))
     program = build(options.work, "features")
-    for feature in ("compile", "compile_module", "jit", "verify", "protect", "rewrite", "graph",
-                    "maps"):
+    for feature in ("compile", "compile_module", "in_place", "jit", "verify", "protect", "rewrite",
+                    "graph", "maps"):
         cells = []
         for module in modules:
             if feature == "maps":
                 execute(["stillpoint", "compile", module, "-o", module.with_suffix(".o")])
                 module = module.with_suffix(".o")
-            has_command = feature not in ("compile_module", "jit")
+            has_command = feature not in ("compile_module", "in_place", "jit")
             cells.append(f"{race([[command_for(feature, module)]], options.runs)[0].seconds * 1e3:,.1f}"
                          if has_command else "–")
             cells.append(f"{float(execute([program, feature, module])) * 1e3:,.2f}")

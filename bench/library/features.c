@@ -37,6 +37,11 @@ static bool use(const char *feature) {
     return from_buffer(STILLPOINT_GRAPH);
   if (!strcmp(feature, "compile_module"))
     return stillpoint_compile_module(module, NULL, &result);
+  if (!strcmp(feature, "in_place"))
+    return stillpoint_compile_module(
+        module,
+        &(struct stillpoint_options){.backend = STILLPOINT_BACKEND_NATIVE, .in_place = true},
+        &result);
   if (!strcmp(feature, "protect"))
     return dispose(stillpoint_protect(module, NULL, &result));
   if (!strcmp(feature, "rewrite"))
@@ -50,8 +55,9 @@ static bool use(const char *feature) {
 int main(int count, char **words) {
   require(count == 3, "usage: features FEATURE FILE");
   input = read_input(words[2]);
+  LLVMContextRef context = LLVMContextCreate();
   if (strcmp(words[1], "maps") != 0)
-    module = parse(LLVMContextCreate(), input);
+    module = parse(context, input);
   jit = stillpoint_jit_new(&sp_jit_runtime, NULL, &result);
   check(jit, &result);
   double times[MOST_RUNS], began = now();
@@ -60,6 +66,8 @@ int main(int count, char **words) {
     double start = now();
     check(use(words[1]), &result);
     times[runs++] = now() - start;
+    if (!strcmp(words[1], "in_place") && dispose(module))
+      module = parse(context, input);
   }
   printf("%g\n", median(times, runs));
 }

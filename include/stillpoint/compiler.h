@@ -82,6 +82,8 @@ struct stillpoint_options {
   bool time_passes;
   const char *print_after; /* a pass's name, or "all" */
   const char *function;    /* the only one that `print_after` and a graph show */
+  bool in_place; /* with an explicit back end: compile the caller's module itself, which saves a
+                    copy and leaves the module good only for disposal */
 };
 
 struct stillpoint_error {
@@ -107,7 +109,8 @@ void stillpoint_result_free(struct stillpoint_result *result);
 bool stillpoint_compile(const char *name, const void *input, size_t size,
                         const struct stillpoint_options *options, struct stillpoint_result *result);
 
-/* These three leave the caller's module as it is. No other thread may use its context meanwhile. */
+/* These three leave the caller's module as it is, but for `in_place`. No other thread may use its
+ * context meanwhile. */
 bool stillpoint_compile_module(struct LLVMOpaqueModule *module,
                                const struct stillpoint_options *options,
                                struct stillpoint_result *result);

@@ -42,18 +42,22 @@ static void write_ir(struct module *module, struct bytes *out) {
 }
 
 static void check_and_draw(struct module *module, struct bytes *out) {
+  bool draws = module->options->output == STILLPOINT_GRAPH;
+  struct table live = {.arena = &module->arena};
   EACH_FUNCTION (function, module)
     if (is_managed(function) && !LLVMIsDeclaration(function)) {
       struct flow flow;
       prepare_function(module, function);
       struct bases bases = finish_function(module, function, &flow);
-      if (module->options->output == STILLPOINT_GRAPH && is_shown(module, function))
-        draw_function(module, &flow, &bases, out);
+      if (draws && is_shown(module, function))
+        note_safepoints(module, &flow, &bases, &live);
       arena_reset(&module->scratch);
     }
   stop_if_reported(module);
-  if (module->options->output == STILLPOINT_GRAPH && !out->count)
+  if (draws && !live.count)
     refuse(module, NULL, "there is no managed function to draw");
+  if (draws)
+    draw_functions(module, &live, out);
 }
 
 static void take_source(struct module *module, const struct stillpoint_source *source) {
@@ -142,6 +146,7 @@ static LLVMModuleRef derive_module(LLVMModuleRef module, const struct stillpoint
   LLVMModuleRef derived = NULL;
   struct job job = job_for((struct stillpoint_source){module}, options);
   job.options.output = output;
+  job.options.in_place = false;
   job.extra = &derived;
   run_job(&job, result);
   return derived;

@@ -58,7 +58,8 @@ void move_compressed_space(struct module *module) {
   }
   const char *layout = arena_format(&module->arena, "%s-p%d:32:32",
                                     LLVMGetDataLayoutStr(module->ir), COMPRESSED_SPACE_OF_C);
-  LLVMDisposeModule(module->ir);
+  if (module->ir != module->borrowed.ir)
+    LLVMDisposeModule(module->ir);
   module->known_functions = module->markers = (struct table){.arena = &module->arena};
   module->ir = NULL;
   module_parse(module, (const char *)changed.at, changed.count, false);

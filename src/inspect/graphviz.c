@@ -9,14 +9,6 @@
 
 enum { WIDEST_LINE = 140 };
 
-struct drawing {
-  struct module *module;
-  const struct bases *bases;
-  struct liveness liveness;
-  value_array *live; /* by safepoint */
-  struct bytes *out;
-};
-
 /* Graphviz reads a label between angle brackets as XML, and also expands backslashes in it. Other
  * odd bytes are spelt as in IR. */
 static void put_escaped(struct bytes *out, const char *text, size_t length) {
@@ -32,7 +24,7 @@ static void put_escaped(struct bytes *out, const char *text, size_t length) {
 }
 
 static void put_name(struct bytes *out, const char *prefix, LLVMValueRef value) {
-  put_text(out, "%s", prefix);
+  put_bytes(out, prefix, strlen(prefix));
   put_escaped(out, name_of(value), strlen(name_of(value)));
 }
 
@@ -56,73 +48,85 @@ static void name_everything(struct module *module, LLVMValueRef function) {
   }
 }
 
-static void note_live(struct drawing *drawing, LLVMValueRef value) {
-  if (!is_traced(LLVMTypeOf(value)) || !can_move(drawing->bases, value))
+static void note_live(struct liveness *liveness, const struct bases *bases, LLVMValueRef value,
+                      struct bytes *lists) {
+  if (!is_traced(LLVMTypeOf(value)) || !can_move(bases, value))
     return;
-  const uint32_t *before = drawing->liveness.safepoints_before;
-  const live_range_array *ranges = live_ranges_of(&drawing->liveness, value, NULL);
+  const uint32_t *before = liveness->safepoints_before;
+  const live_range_array *ranges = live_ranges_of(liveness, value, NULL);
+  LLVMValueRef base = base_of(bases, value);
   EACH (range, *ranges)
-    for (uint32_t i = before[range->from]; range->from < range->to && i < before[range->to]; i++)
-      PUSH(&drawing->module->scratch, drawing->live[i], value);
+    for (uint32_t i = before[range->from]; range->from < range->to && i < before[range->to]; i++) {
+      put_name(&lists[i], " %", value);
+      if (base != value) {
+        put_name(&lists[i], " (from %", base);
+        put_byte(&lists[i], ')');
+      }
+    }
 }
 
-static void draw_live(const struct drawing *drawing, const value_array *live) {
-  put_text(drawing->out, "<br align=\"left\"/><b>safepoint; live:%s",
-           live->count ? "" : " nothing");
-  EACH (value, *live) {
-    put_name(drawing->out, " %", *value);
-    LLVMValueRef base = base_of(drawing->bases, *value);
-    if (base == *value)
-      continue;
-    put_name(drawing->out, " (from %", base);
-    put_text(drawing->out, ")");
-  }
-  put_text(drawing->out, "</b><br align=\"left\"/>");
-}
-
-static void draw_instruction(const struct drawing *drawing, LLVMValueRef instruction,
-                             const struct text_line *line) {
-  uint32_t position = table_get_index(&drawing->liveness.positions, instruction);
-  bool stops = position != NONE && is_safepoint(drawing->module, instruction);
-  size_t length = MIN((size_t)(line->end - line->start), WIDEST_LINE);
-  const char *metadata = memmem(line->start, length, ", !", strlen(", !"));
-  put_text(drawing->out, "    <tr><td align=\"left\"%s>", stops ? " bgcolor=\"#ffe9b3\"" : "");
-  put_escaped(drawing->out, line->start, metadata ? (size_t)(metadata - line->start) : length);
-  if (stops)
-    draw_live(drawing, &drawing->live[drawing->liveness.safepoints_before[position]]);
-  put_text(drawing->out, "</td></tr>\n");
-}
-
-void draw_function(struct module *module, const struct flow *flow, const struct bases *bases,
-                   struct bytes *out) {
+void note_safepoints(struct module *module, const struct flow *flow, const struct bases *bases,
+                     struct table *live) {
   LLVMValueRef function = LLVMGetBasicBlockParent(flow->blocks[0]);
   name_everything(module, function);
-  struct drawing drawing = {module, bases, liveness_of(module, flow, is_safepoint), .out = out};
-  drawing.live = NEW(&module->scratch, value_array, drawing.liveness.safepoints.count);
+  table_add(live, function);
+  struct liveness liveness = liveness_of(module, flow, is_safepoint);
+  struct bytes *lists = NEW(&module->arena, struct bytes, liveness.safepoints.count);
+  for (uint32_t i = 0; i < liveness.safepoints.count; i++) {
+    lists[i].arena = &module->arena;
+    table_set(live, liveness.instructions.at[liveness.safepoints.at[i]], &lists[i]);
+  }
   for (unsigned i = 0; i < LLVMCountParams(function); i++)
-    note_live(&drawing, LLVMGetParam(function, i));
-  EACH (instruction, drawing.liveness.instructions)
-    note_live(&drawing, *instruction);
+    note_live(&liveness, bases, LLVMGetParam(function, i), lists);
+  EACH (instruction, liveness.instructions)
+    note_live(&liveness, bases, *instruction, lists);
+}
 
-  /* Printing one instruction costs as much as printing its function. */
-  const char *text = adopt_message(module, LLVMPrintValueToString(function));
-  const struct text_line *line = find_bodies(module, text, strlen(text)).at[0].at;
+static void draw_instruction(const struct text_line *line, const struct bytes *list,
+                             struct bytes *out) {
+  size_t length = MIN((size_t)(line->end - line->start), WIDEST_LINE);
+  const char *metadata = memmem(line->start, length, ", !", strlen(", !"));
+  put_text(out, "    <tr><td align=\"left\"%s>", list ? " bgcolor=\"#ffe9b3\"" : "");
+  put_escaped(out, line->start, metadata ? (size_t)(metadata - line->start) : length);
+  if (list) {
+    put_text(out, "<br align=\"left\"/><b>safepoint; live:%s", list->count ? "" : " nothing");
+    put_bytes(out, list->at, list->count);
+    put_text(out, "</b><br align=\"left\"/>");
+  }
+  put_text(out, "</td></tr>\n");
+}
+
+static void draw_function(struct module *module, LLVMValueRef function,
+                          const struct text_line *line, const struct table *live,
+                          struct bytes *out) {
+  struct flow flow = flow_of(module, function);
   put_text(out,
            "digraph {\n  labelloc=t; fontname=monospace; node [shape=plain fontname=monospace];\n");
   put_name(out, "  label=<@", function);
   put_text(out, ">;\n");
   EACH_BLOCK (block, function) {
-    uint32_t number = block_number(flow, block);
+    uint32_t number = block_number(&flow, block);
     put_text(out, "  b%u [label=<<table cellborder=\"0\" cellspacing=\"0\">\n", number);
     put_name(out, "    <tr><td align=\"left\" bgcolor=\"#dddddd\">", LLVMBasicBlockAsValue(block));
     put_text(out, ":</td></tr>\n");
     EACH_INSTRUCTION (instruction, block)
-      draw_instruction(&drawing, instruction, ++line);
+      draw_instruction(++line, table_get(live, instruction), out);
     put_text(out, "  </table>>];\n");
     LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
     for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
-      put_text(out, "  b%u -> b%u%s;\n", number, block_number(flow, LLVMGetSuccessor(last, i)),
+      put_text(out, "  b%u -> b%u%s;\n", number, block_number(&flow, LLVMGetSuccessor(last, i)),
                i && LLVMIsAInvokeInst(last) ? " [style=dashed]" : "");
   }
   put_text(out, "}\n");
+}
+
+/* Printing an instruction or a function costs in proportion to the whole module. */
+void draw_functions(struct module *module, const struct table *live, struct bytes *out) {
+  const char *text = adopt_message(module, LLVMPrintModuleToString(module->ir));
+  const line_array *body = find_bodies(module, text, strlen(text)).at;
+  EACH_FUNCTION (function, module) {
+    if (table_get(live, function))
+      draw_function(module, function, body->at, live, out);
+    body += !LLVMIsDeclaration(function);
+  }
 }

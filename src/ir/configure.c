@@ -285,8 +285,11 @@ void module_configure(struct module *module) {
   module->is_protected = LLVMGetNamedMetadataNumOperands(module->ir, PROTECTED_MARK);
   check_strategies(module);
   verify(module);
-  /* Only a valid module can be copied. */
-  if (module->ir == module->borrowed.ir)
+  /* Only a valid module can be copied. The default back end may need the original for a second try.
+   */
+  bool needs_copy =
+      !module->options->in_place || module->options->backend == STILLPOINT_BACKEND_DEFAULT;
+  if (module->ir == module->borrowed.ir && needs_copy)
     module->ir = LLVMCloneModule(module->ir);
   EACH_FUNCTION (function, module)
     if (new_strategy_of(function))

@@ -43,6 +43,13 @@ static void module_and_text_agree(void **state) {
     assert_true(stillpoint_compile("mine", keeper, strlen(keeper), &options, &of_text));
     assert_int_equal(of_module.size, of_text.size);
     assert_memory_equal(of_module.data, of_text.data, of_text.size);
+    stillpoint_result_free(&of_module);
+    LLVMModuleRef spare = LLVMCloneModule(module);
+    options.in_place = true;
+    assert_true(stillpoint_compile_module(spare, &options, &of_module));
+    assert_memory_equal(of_module.data, of_text.data, of_text.size);
+    assert_int_equal(prints_with(spare, before), backend == STILLPOINT_BACKEND_DEFAULT);
+    LLVMDisposeModule(spare);
     assert_true(stillpoint_show_maps("", of_text.data, of_text.size, STILLPOINT_VIEW_TABLE, &maps));
     assert_non_null(strstr(maps.data, "keep: 1 safepoint"));
     stillpoint_result_free(&of_module);
