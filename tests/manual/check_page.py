@@ -10,7 +10,7 @@ the page puts it there. The first line of a fenced block says what the block is:
     ```console          A command after each `$ `, and then all that it prints, errors included.
                         A line after `> ` is typed to it. It must succeed, unless the next command
                         is `echo $?`.
-    ```LANG file=PATH   A file, which is written at this point.
+    ```LANG file=PATH   A file, which is written at this point, with any folders that it needs.
     ```LANG from=PATH   A quotation, which that file of the checkout must hold, at any indentation.
     ```sh not-run=WHY   Commands that no test can run, as with `sudo`. The reason, in quotes, is
                         printed with them.
@@ -116,7 +116,8 @@ def read_steps(page: str, checkout: Path) -> list[Step]:
     for block in read_blocks(page):
         match list(block.attributes.items()):
             case [("file", path)]:
-                steps.append(Step(block.line, f"cat >{shlex.quote(path)}", block.lines, [], True))
+                write = shlex.join(["install", "-D", "-m644", "/dev/stdin", path])
+                steps.append(Step(block.line, write, block.lines, [], True))
             case [("from", path)]:
                 check_quotation(block, checkout / path)
             case [("not-run", reason)] if reason:
