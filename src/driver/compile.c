@@ -9,25 +9,6 @@
 #include <llvm-c/BitWriter.h>
 #include <string.h>
 
-static void check_options(struct module *module) {
-  const struct stillpoint_options *options = module->options;
-  const struct {
-    const char *name;
-    unsigned value, last;
-  } ranges[] = {{"optimization", options->optimization, 3},
-                {"output", options->output, STILLPOINT_GRAPH},
-                {"backend", options->backend, STILLPOINT_BACKEND_LLVM},
-                {"collector", options->collector, STILLPOINT_COLLECTOR_EXTERNAL},
-                {"stackmap", options->stackmap, STILLPOINT_STACKMAP_LLVM},
-                {"roots", options->roots, STILLPOINT_ROOTS_STACK},
-                {"tagging", options->tagging, STILLPOINT_TAGGING_ODD_INTS},
-                {"polls", options->polls, STILLPOINT_POLLS_NONE}};
-  for (size_t i = 0; i < COUNT_OF(ranges); i++)
-    if (ranges[i].value > ranges[i].last)
-      refuse(module, NULL, "the option '%s' is %u, and can be at most %u", ranges[i].name,
-             ranges[i].value, ranges[i].last);
-}
-
 static void write_ir(struct module *module, struct bytes *out) {
   if (module->options->output == STILLPOINT_EXPLICIT_TEXT ||
       module->options->output == STILLPOINT_PROTECTED_TEXT) {
@@ -61,8 +42,7 @@ static void check_and_draw(struct module *module, struct bytes *out) {
 }
 
 static void take_source(struct module *module, const struct stillpoint_source *source) {
-  check_options(module);
-  begin_observing(module);
+
   if (source->module)
     module_borrow(module, source->module);
   else

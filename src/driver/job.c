@@ -1,5 +1,7 @@
 #include "src/driver/job.h"
 
+#include "src/ir/observe.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,9 +25,30 @@ void set_output(struct module *module, struct stillpoint_result *result,
   result->data[output->count] = '\0';
 }
 
+static void check_options(struct module *module) {
+  const struct stillpoint_options *options = module->options;
+  const struct {
+    const char *name;
+    unsigned value, last;
+  } ranges[] = {{"optimization", options->optimization, 3},
+                {"output", options->output, STILLPOINT_GRAPH},
+                {"backend", options->backend, STILLPOINT_BACKEND_LLVM},
+                {"collector", options->collector, STILLPOINT_COLLECTOR_EXTERNAL},
+                {"stackmap", options->stackmap, STILLPOINT_STACKMAP_LLVM},
+                {"roots", options->roots, STILLPOINT_ROOTS_STACK},
+                {"tagging", options->tagging, STILLPOINT_TAGGING_ODD_INTS},
+                {"polls", options->polls, STILLPOINT_POLLS_NONE}};
+  for (size_t i = 0; i < COUNT_OF(ranges); i++)
+    if (ranges[i].value > ranges[i].last)
+      refuse(module, NULL, "the option '%s' is %u, and can be at most %u", ranges[i].name,
+             ranges[i].value, ranges[i].last);
+}
+
 static bool attempt(struct module *module, struct job *job, struct stillpoint_result *result) {
   if (setjmp(module->escape))
     return false;
+  check_options(module);
+  begin_observing(module);
   job->run(module, job, result);
   return true;
 }

@@ -23,7 +23,7 @@ static void add_reader_error(struct module *module, char *message, bool is_bitco
   struct stillpoint_error error = {module->name};
   char *rest = message + strlen("_");
   if (*message == '_' && rest[0] == ':' && rest[1] != ' ') {
-    error.line = (unsigned)strtoul(rest + 1, &rest, 10);
+    error.line = (unsigned)strtoul(rest + 1, &rest, 10) - 1; /* see `first_line` */
     error.column = (unsigned)strtoul(rest + 1, &rest, 10);
   }
   char *cause = strstr(message, "error: ");
@@ -46,20 +46,32 @@ static bool has_prefix(const char *input, size_t size, const char *prefix) {
   return size >= strlen(prefix) && !memcmp(input, prefix, strlen(prefix));
 }
 
+/* The parser takes the alignments that the text leaves out from the data layout. So it is given
+ * this line first, which the text's own layout overrides. The alignments are those of every target.
+ */
+#define TRIAL_LAYOUT "e-p2:32:32-i64:64-i128:128-f80:128-n7"
+static const char first_line[] = "target datalayout = \"" TRIAL_LAYOUT "\"\n";
+
 void module_parse(struct module *module, const char *input, size_t size, bool is_bitcode) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, leave_verifying_to_us);
-  /* Only text needs a zero after its end. */
-  LLVMMemoryBufferRef buffer = is_bitcode
-                                   ? LLVMCreateMemoryBufferWithMemoryRange(input, size, "_", false)
-                                   : LLVMCreateMemoryBufferWithMemoryRangeCopy(input, size, "_");
+  char *text = is_bitcode ? NULL : malloc(sizeof first_line + size);
+  if (!is_bitcode && !text)
+    longjmp(module->escape, 1);
+  if (text)
+    *(char *)mempcpy(stpcpy(text, first_line), input, size) = '\0';
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
+      text ? text : input, text ? strlen(first_line) + size : size, "_", !is_bitcode);
   /* Names take a fifth of the time to read. Text cannot be read without them. */
   LLVMContextSetDiscardValueNames(module->context, is_bitcode && !module->keeps_names);
   char *message = NULL;
   bool failed = parse_and_free(module->context, buffer, &module->ir, &message);
+  free(text);
   if (failed)
     add_reader_error(module, adopt_message(module, message), is_bitcode);
   stop_if_reported(module);
+  if (!strcmp(LLVMGetDataLayoutStr(module->ir), TRIAL_LAYOUT))
+    LLVMSetDataLayout(module->ir, "");
   size_t length;
   LLVMSetModuleIdentifier(module->ir, module->name, strlen(module->name));
   if (!strcmp(LLVMGetSourceFileName(module->ir, &length), "_"))

@@ -36,13 +36,12 @@ static void add_to_runtime(struct module *module, const struct stillpoint_jit *j
 struct opening {
   struct stillpoint_jit *jit;
   const struct sp_jit_runtime *runtime;
-  struct stillpoint_options options;
 };
 
 static void open_jit(struct module *module, struct job *job, struct stillpoint_result *result) {
   (void)result;
   struct opening *opening = job->extra;
-  struct stillpoint_options options = opening->options;
+  struct stillpoint_options options = job->options;
   if (!opening->runtime || opening->runtime->version != SP_JIT_VERSION)
     refuse(module, NULL, "the JIT needs the sp_jit_runtime of this release");
   if (options.stackmap != STILLPOINT_STACKMAP_COMPACT || options.output != STILLPOINT_OBJECT)
@@ -52,7 +51,7 @@ static void open_jit(struct module *module, struct job *job, struct stillpoint_r
     longjmp(module->escape, 1);
   *jit = (struct stillpoint_jit){opening->runtime, options, PTHREAD_MUTEX_INITIALIZER,
                                  .perf_map = open_perf_map()};
-  jit->options.exits_next = false;
+
   jit->options.target = jit->options.cpu = jit->options.print_after = jit->options.function = NULL;
   jit->options.target = lasting_copy(module, options.target);
   jit->options.cpu = lasting_copy(module, options.cpu);
@@ -70,8 +69,13 @@ static void open_jit(struct module *module, struct job *job, struct stillpoint_r
 struct stillpoint_jit *stillpoint_jit_new(const struct sp_jit_runtime *runtime,
                                           const struct stillpoint_options *options,
                                           struct stillpoint_result *result) {
-  struct opening opening = {NULL, runtime, options ? *options : (struct stillpoint_options){0}};
-  if (run(open_jit, "<jit>", &opening, result))
+  struct opening opening = {NULL, runtime};
+  struct job job = {open_jit,
+                    {.name = "<jit>"},
+                    options ? *options : (struct stillpoint_options){0},
+                    .extra = &opening};
+  job.options.exits_next = false;
+  if (run_job(&job, result))
     return opening.jit;
   stillpoint_jit_free(opening.jit);
   return NULL;

@@ -194,7 +194,8 @@ static void check_untraced(struct tracing *state, LLVMValueRef cast) {
     if (origin_of(state, integer) == SCRAMBLED)
       report(module, cast,
              "a pointer is made from an object's address in a way that cannot be traced, and would "
-             "be stale once the object moves; use getelementptr on the reference");
+             "be stale once the object moves; use getelementptr on the reference, and keep other "
+             "pointers in plain data, not in tagged values");
   } else if (integer_tag(module) == NONE || lowest_bit(integer) != integer_tag(module)) {
     if (!LLVMIsConstant(integer))
       report(

@@ -71,12 +71,15 @@ static void check_access(struct module *module, LLVMValueRef access, bool as_wri
     return;
   }
   LLVMTypeRef variant = as_written ? union_at(address) : NULL;
-  bool wrong = variant && !agrees(module, variant, 0, type);
-  if (target.type && !holds_references(module, target.type))
-    wrong |= is_traced(type);
-  else if (target.type && target.exact && as_written)
-    wrong |= !agrees(module, target.type, target.offset, type);
-  if (wrong)
+  bool holds_none = target.type && !holds_references(module, target.type);
+  if (holds_none && is_traced(type))
+    report(module, access,
+           "a reference is kept in memory whose type shows none, such as a union or bytes from "
+           "alloca(), where the collector cannot find it; give the memory a type with the "
+           "reference in it, or use a tagging scheme");
+  else if ((variant && !agrees(module, variant, 0, type)) ||
+           (target.type && !holds_none && target.exact && as_written &&
+            !agrees(module, target.type, target.offset, type)))
     report(module, access,
            "the same memory is used for a reference and for other data, as in a union, so the "
            "collector cannot tell which it holds; give the reference a field of its own type, or "

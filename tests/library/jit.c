@@ -111,8 +111,11 @@ static void code_comes_and_goes(void **state) {
   }
 }
 
-static void tagging_must_agree(void **state) {
+static void options_must_fit(void **state) {
   (void)state;
+  fails(stillpoint_jit_new(&sp_jit_runtime, &(struct stillpoint_options){.print_after = "nope"},
+                           &result),
+        &result, "no pass 'nope'");
   sp_collect();
   struct stillpoint_options options = {.tagging = STILLPOINT_TAGGING_ODD_INTS};
   fails(stillpoint_jit_new(&sp_jit_runtime, &options, &result), &result, "has no tagging");
@@ -202,7 +205,7 @@ static void threads_share_the_heap(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(code_comes_and_goes), cmocka_unit_test(tagging_must_agree),
+      cmocka_unit_test(code_comes_and_goes), cmocka_unit_test(options_must_fit),
       cmocka_unit_test(memory_stays_flat), cmocka_unit_test(threads_share_the_heap)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,8 @@ IR = b"""; sums a box
 declare ptr addrspace(1) @sp_alloc(i64, i64)
 define i32 @main() gc "stillpoint" {
   %box = call ptr addrspace(1) @sp_alloc(i64 0, i64 8)
+  %wide = alloca i128
+  store volatile i128 0, ptr %wide
   store i32 42, ptr addrspace(1) %box
   %other = call ptr addrspace(1) @sp_alloc(i64 0, i64 8)
   %value = load i32, ptr addrspace(1) %box
@@ -38,9 +40,9 @@ def saved(name, contents):
 
 
 def ordinary_files():
-    bitcode = run("llvm-as", given=IR).stdout
     described = run("clang", "-S", "-emit-llvm", "-xc", "-", "-o-", given=b"").stdout
     target = b"".join(line for line in described.splitlines(True) if line.startswith(b"target"))
+    bitcode = run("llvm-as", given=target + IR).stdout
     clean = run("stillpoint", "compile", saved("clean.ll", IR), "-o", "-").stdout
     assert clean.startswith(b"\x7fELF")
     names = ["x.c", "x.bc", "x.o", "x.so", "x", "x.LL", "a b'\"$(x);&.ll", "-x.ll", "@x", "é\n\udcff"]
@@ -49,6 +51,7 @@ def ordinary_files():
         path = saved(name, contents)
         assert run("stillpoint", "compile", path, "-o", "-").stdout == clean, (name, contents)
         assert run("stillpoint", "run", path).returncode == 42, (name, contents)
+    assert b"%wide, align 16" in run("stillpoint", "rewrite", "clean.ll", "-S", "-o", "-").stdout
     windows = b"\xef\xbb\xbf" + C.replace(b"\n", b"\r\n")
     for name, contents in [("y.C", C), ("y.ll", C), ("@y $(x).c", C), ("y.c", windows)]:
         assert run("stillpoint", "run", saved(name, contents)).returncode == 42, name
