@@ -17,7 +17,8 @@ struct sp_export {
 /* Managed code in memory that no program header describes. It must stay where it is while added. */
 struct sp_added_code {
   const char *name;
-  uintptr_t start, end; /* both 0 if it only declares `flags` for what is to come */
+  uintptr_t start,
+      end; /* of its instructions; both 0 if it only declares `flags` for what is to come */
   const uint8_t *maps, *maps_end;
   const struct sp_root_run *globals, *globals_end;
   uint32_t flags;        /* enum sp_unit_flag: those that any of its units has */
@@ -29,8 +30,8 @@ struct sp_jit_runtime {
   uint32_t version;
   const struct sp_export *exports[2];
   ptrdiff_t (*mutator_offset)(void); /* of `sp_mutator` from the thread pointer */
-  /* Both wait for a collection that is under way. The first returns null, or else the tagging that
-   * the process already has, if the code's differs. */
+  /* Both wait for a collection that is under way. The first returns null, or else why the heap
+   * cannot take the code. */
   const char *(*add)(const struct sp_added_code *code);
   void (*remove)(const struct sp_added_code *code);
 };

@@ -19,6 +19,7 @@ function(stillpoint_target_sources target)
     add_custom_command(OUTPUT ${object}
       COMMAND Stillpoint::stillpoint compile ${source} -o ${object} --depfile=${object}.d
         "$<$<NOT:$<CONFIG:Debug>>:-O2>" "$<$<CONFIG:Debug,RelWithDebInfo>:-g>"
+        "$<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-DNDEBUG>"
         "$<$<STREQUAL:${type},EXECUTABLE>:--executable>"
         "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
         "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>" ${given_OPTIONS}
@@ -29,11 +30,11 @@ function(stillpoint_target_sources target)
   # Objects alone do not tell CMake how to link; C++ sources beside them still take precedence.
   file(CONFIGURE OUTPUT ${objects}/empty.c CONTENT "typedef int nothing;\n")
   target_sources(${target} PRIVATE ${objects}/empty.c)
-  # A process has one heap, so a shared library leaves the runtime to the program.
-  if(NOT type MATCHES "SHARED|MODULE")
+  # A process has one heap, so a library leaves the runtime to the program that it ends up in.
+  if(type STREQUAL EXECUTABLE)
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES Stillpoint::runtime)
-  endif()
-  if(type MATCHES "STATIC|OBJECT")
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES Stillpoint::runtime)
+  else()
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+      "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:Stillpoint::runtime>")
   endif()
 endfunction()

@@ -16,7 +16,7 @@ install(FILES LICENSE DESTINATION share/doc/stillpoint RENAME copyright)
 install(DIRECTORY docs examples DESTINATION share/doc/stillpoint)
 
 install(EXPORT StillpointTargets NAMESPACE Stillpoint:: DESTINATION lib/cmake/Stillpoint)
-write_basic_package_version_file(${made}/StillpointConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(${made}/StillpointConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES packaging/StillpointConfig.cmake packaging/StillpointFunctions.cmake
   ${made}/StillpointConfigVersion.cmake DESTINATION lib/cmake/Stillpoint)
 

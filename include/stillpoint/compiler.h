@@ -1,7 +1,7 @@
 /* Stillpoint's compiler as a library. docs/library.md is the reference.
  *
- * It never prints or exits, and any number of threads may call it at once. Whether a call succeeds
- * or not, it fills in its result, which the caller frees. */
+ * It never prints, and returns errors as values. Any number of threads may call it at once. Whether
+ * a call succeeds or not, it fills in its result, which the caller frees. */
 #ifndef STILLPOINT_COMPILER_H
 #define STILLPOINT_COMPILER_H
 
@@ -82,8 +82,9 @@ struct stillpoint_options {
   bool time_passes;
   const char *print_after; /* a pass's name, or "all" */
   const char *function;    /* the only one that `print_after` and a graph show */
+  bool compressed;         /* for a JIT: later modules will use compressed references */
   bool in_place; /* with an explicit back end: compile the caller's module itself, which saves a
-                    copy and leaves the module good only for disposal */
+                     copy and leaves the module good only for disposal */
 };
 
 struct stillpoint_error {
@@ -116,8 +117,8 @@ bool stillpoint_compile_module(struct LLVMOpaqueModule *module,
                                struct stillpoint_result *result);
 
 /* The steps before the optimizer. Returns a new module in the same context, or null. The caller may
- * run any of LLVM's optimizations on it, and then pass it to any function here or to the JIT, which
- * take up the steps after the optimizer. */
+ * run LLVM's optimizer on it, but no pass that outlines code, and then pass it to any function here
+ * or to the JIT, which take up the steps after the optimizer. */
 struct LLVMOpaqueModule *stillpoint_protect(struct LLVMOpaqueModule *module,
                                             const struct stillpoint_options *options,
                                             struct stillpoint_result *result);

@@ -11,6 +11,7 @@
 #include "runtime/heap/stats.h"
 #include "runtime/heap/stress.h"
 #include "runtime/heap/trace.h"
+#include "runtime/roots/exports.h"
 #include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 
@@ -36,8 +37,12 @@ static size_t compressed_reach(void) {
   return 4 * SP_GB << sp_encoding.shift;
 }
 
+bool sp_collector_reaches_compressed(void) {
+  return sp_nursery.end - sp_old.start < compressed_reach();
+}
+
 void sp_collector_allow_compressed(void) {
-  if (sp_nursery.end - sp_old.start >= compressed_reach())
+  if (!sp_collector_reaches_compressed())
     sp_fatal("code with compressed references was loaded after the heap was laid out beyond their "
              "reach; link it into the program, or set SP_HEAP_MAX to at most %zuG",
              compressed_reach() / SP_GB / 4 * 3);

@@ -14,11 +14,17 @@ static ptrdiff_t mutator_offset(void) {
 }
 
 static const char *add(const struct sp_added_code *code) {
+  if (code->flags & SP_UNIT_COMPRESSED && !sp_collector_reaches_compressed())
+    return "the heap was laid out beyond the reach of compressed references; make the JIT with the "
+           "option `compressed` before anything uses the heap";
   sp_lock_out_collections();
-  sp_world.takes_code = true;
-  const char *other_tagging = sp_units_add(code);
+  if (sp_has_thread_locals(code))
+    sp_world.takes_code = true;
+  bool agrees = sp_units_add(code);
   sp_allow_collections();
-  return other_tagging;
+  return agrees ? NULL
+                : "mixed tagging: the process has another scheme; give all managed code the same, "
+                  "and make the JIT with it before anything uses the heap";
 }
 
 /* Other code may get the same address, so no thread may go on knowing of its thread-locals. */

@@ -9,3 +9,6 @@ __attribute__((weak)) void sp_collector_detach(struct sp_mutator *mutator) {
 }
 
 __attribute__((weak)) const struct sp_export sp_collector_exports[] = {{0}};
+__attribute__((weak)) bool sp_collector_reaches_compressed(void) {
+  return true;
+}

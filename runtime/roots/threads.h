@@ -38,7 +38,7 @@ struct sp_world {
   struct sp_link *threads; /* to be read only while the world is stopped */
   size_t thread_count;     /* likewise */
   atomic_bool stopping;
-  atomic_bool takes_code; /* managed code may arrive after the start */
+  atomic_bool takes_code; /* thread-local roots may arrive after a thread has started */
   atomic_bool shared; /* two threads have been attached at once; it changes only at safepoints */
 };
 extern struct sp_world sp_world __attribute__((visibility("hidden")));

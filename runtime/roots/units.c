@@ -16,13 +16,16 @@ enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
 static struct sp_units units;
 pthread_mutex_t sp_units_lock = PTHREAD_MUTEX_INITIALIZER;
 
+typedef SP_VECTOR(const struct sp_added_code *) code_list;
+
 /* What a JIT has added. Its flags count for good, since objects outlive the code that made them. */
 static struct {
-  SP_VECTOR(const struct sp_added_code *) code;
+  code_list code, with_thread_locals;
   uint32_t in_any, in_all;
   bool changed;
 } added = {.in_all = UINT32_MAX};
 static size_t images_of_files; /* they come first */
+static unsigned long long thread_local_changes;
 
 /* The first unit ever seen sets the tagging for good, or the heap does if it is made before that.
  */
@@ -137,23 +140,27 @@ static void lock_current_files(void) {
   if (started)
     images_of_files = units.images.count;
   added.changed |= started;
+  thread_local_changes += started;
   errno = program_errno;
 }
 
-static void lock_current_units(void) {
+const struct sp_units *sp_units(void) {
   lock_current_files();
   if (added.changed)
     append_added_code();
-}
-
-const struct sp_units *sp_units(void) {
-  lock_current_units();
   agrees_on_tagging("a program that used the heap before it loaded managed code", 0);
   pthread_mutex_unlock(&sp_units_lock);
   return &units;
 }
 
-const char *sp_units_add(const struct sp_added_code *code) {
+bool sp_has_thread_locals(const struct sp_added_code *code) {
+  for (const struct sp_root_run *run = code->globals; run < code->globals_end; run++)
+    if (run->flags & SP_RUN_THREAD_LOCAL)
+      return true;
+  return false;
+}
+
+bool sp_units_add(const struct sp_added_code *code) {
   lock_current_files();
   bool agrees = agrees_on_tagging(code->name, code->flags & TAGGING);
   if (agrees) {
@@ -163,16 +170,26 @@ const char *sp_units_add(const struct sp_added_code *code) {
   }
   if (agrees && code->start)
     SP_PUSH(added.code, code);
+  if (agrees && sp_has_thread_locals(code)) {
+    SP_PUSH(added.with_thread_locals, code);
+    thread_local_changes++;
+  }
   pthread_mutex_unlock(&sp_units_lock);
-  return agrees ? NULL : tagging_name(first.tagging);
+  return agrees;
+}
+
+static void remove_from(code_list *list, const struct sp_added_code *code) {
+  for (size_t i = list->count; i--;)
+    if (list->items[i] == code) {
+      list->items[i] = list->items[--list->count];
+      return;
+    }
 }
 
 void sp_units_remove(const struct sp_added_code *code) {
   pthread_mutex_lock(&sp_units_lock);
-  size_t i = added.code.count - 1;
-  while (added.code.items[i] != code)
-    i--;
-  added.code.items[i] = added.code.items[--added.code.count];
+  remove_from(&added.code, code);
+  remove_from(&added.with_thread_locals, code);
   added.changed = true;
   pthread_mutex_unlock(&sp_units_lock);
 }
@@ -180,23 +197,30 @@ void sp_units_remove(const struct sp_added_code *code) {
 void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_added_code *code) {
   pthread_mutex_lock(&sp_units_lock);
   for (size_t i = locals->runs.count; i--;)
-    if ((uintptr_t)locals->runs.items[i].listed - code->start < code->end - code->start)
+    if (locals->runs.items[i].listed >= code->globals &&
+        locals->runs.items[i].listed < code->globals_end)
       locals->runs.items[i] = locals->runs.items[--locals->runs.count];
   pthread_mutex_unlock(&sp_units_lock);
 }
 
+static void add_thread_locals(struct sp_thread_locals *locals, const struct sp_root_run *run,
+                              const struct sp_root_run *end) {
+  for (; run < end; run++)
+    if (run->flags & SP_RUN_THREAD_LOCAL)
+      SP_PUSH(locals->runs, (struct sp_local_run){run, ((void *(*)(void))(uintptr_t)run->start)()});
+}
+
 static void lock_thread_locals(struct sp_thread_locals *locals) {
-  lock_current_units();
-  if (locals->changes != units.changes) {
-    locals->changes = units.changes;
-    locals->runs.count = 0;
-    for (size_t i = 0; i < units.images.count; i++) {
-      const struct sp_image *image = &units.images.items[i];
-      for (const struct sp_root_run *run = image->globals; run < image->globals_end; run++)
-        if (run->flags & SP_RUN_THREAD_LOCAL)
-          SP_PUSH(locals->runs,
-                  (struct sp_local_run){run, ((void *(*)(void))(uintptr_t)run->start)()});
-    }
+  lock_current_files();
+  if (locals->changes == thread_local_changes)
+    return;
+  locals->changes = thread_local_changes;
+  locals->runs.count = 0;
+  for (size_t i = 0; i < images_of_files; i++)
+    add_thread_locals(locals, units.images.items[i].globals, units.images.items[i].globals_end);
+  for (size_t i = 0; i < added.with_thread_locals.count; i++) {
+    const struct sp_added_code *code = added.with_thread_locals.items[i];
+    add_thread_locals(locals, code->globals, code->globals_end);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/support/vector.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 /* A program, a shared library or added code that holds at least one unit. */
 struct sp_image {
@@ -37,14 +38,16 @@ struct sp_thread_locals {
     void *start;
   })
   runs;
-  unsigned long long changes; /* of the units, that `runs` accounts for */
+  unsigned long long changes; /* to the loaded code, that `runs` accounts for */
 };
 
 void sp_find_thread_locals(struct sp_thread_locals *locals);
 void sp_clear_thread_locals(struct sp_thread_locals *locals);
 
-/* As in abi/jit.h. They require that the world is not stopped. */
-const char *sp_units_add(const struct sp_added_code *code);
+bool sp_has_thread_locals(const struct sp_added_code *code);
+
+/* They require that the world is not stopped. The first returns false if the tagging differs. */
+bool sp_units_add(const struct sp_added_code *code);
 void sp_units_remove(const struct sp_added_code *code);
 void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_added_code *code);
 

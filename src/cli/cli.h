@@ -53,6 +53,7 @@ struct input {
   const char *path;                /* that a tool can open; or the option */
   struct bytes contents;           /* as read */
   struct stillpoint_source source; /* the module; for C, what clang made of it */
+  bool was_stream;                 /* and so cannot be read again; `path` is that of a copy */
 };
 typedef ARRAY(struct input) input_array;
 
@@ -74,7 +75,8 @@ _Noreturn void fail(int status, const char *format, ...) __attribute__((format(p
 /* Prints the result's notes. If it has failed, prints its errors too, and exits. */
 void check_result(struct arena *arena, const struct stillpoint_result *result, bool succeeded,
                   const input_array *inputs);
-/* While a name is set, a crash is an error about that file. Null gives the signals back. */
+/* crashes.c. While a name is set, a crash is an error about that file. Null gives the signals back.
+ */
 void blame_crashes_on(const char *name);
 
 _Noreturn void stop_for_llvm(const char *reason);
@@ -91,8 +93,8 @@ const char *temporary_file(struct arena *arena, const char *model, const char *s
 void remove_temporary_files(void);
 /* The path of a new file in memory, which lasts for as long as it is in use. */
 const char *anonymous_file(struct arena *arena);
-/* Exits if the tool fails, which has then said why. */
-void run_tool(struct arena *arena, string_array words);
+/* Exits if the tool fails, which has then said why. `input`, if set, is its standard input. */
+void run_tool(struct arena *arena, string_array words, const char *input);
 /* A path in the build folder or the installation that this command belongs to. */
 const char *installed_file(struct arena *arena, const char *relative);
 

@@ -1,18 +1,19 @@
 /* Reads the files of a command line, tells what each holds, and has clang translate C. */
 #include "src/cli/cli.h"
+#include "src/ir/file_kinds.h"
 
 #include <ar.h>
 #include <elf.h>
 #include <string.h>
-#include <strings.h>
+#include <sys/stat.h>
 
 static bool starts_with(struct bytes contents, size_t at, const char *prefix) {
-  return contents.count - at >= strlen(prefix) && !memcmp(contents.at + at, prefix, strlen(prefix));
+  return has_prefix(contents.at + at, contents.count - at, prefix);
 }
 
 /* Both languages have block comments. */
 static size_t first_word(struct bytes text) {
-  size_t at = starts_with(text, 0, "\xef\xbb\xbf") ? 3 : 0;
+  size_t at = start_of_text(text.at, text.count);
   for (;;) {
     while (at < text.count && text.at[at] && strchr(" \t\r\n", text.at[at]))
       at++;
@@ -27,12 +28,15 @@ static size_t first_word(struct bytes text) {
 /* The name decides only when the first word does not. */
 static enum input_kind kind_of(const char *path, struct bytes contents) {
   static const char *const of_ir[] = {
-      "BC\xc0\xde", ";", "@", "%", "!", "$", "define ", "declare ", "target ", "source_filename"};
-  static const char *const of_c[] = {"#",       "//",      "typedef ", "struct ",
-                                     "static ", "extern ", "int ",     "void "};
+      ";", "@", "%", "!", "$", "define ", "declare ", "target ", "source_filename"};
+  static const char *const of_c[] = {
+      "#",     "//",    "typedef ", "struct ", "static ", "extern ",   "const ", "enum ",  "union ",
+      "void ", "char ", "short ",   "int ",    "long ",   "unsigned ", "float ", "double "};
   if (starts_with(contents, 0, ELFMAG) || starts_with(contents, 0, ARMAG) ||
       starts_with(contents, 0, "!<thin>\n"))
     return INPUT_BINARY;
+  if (is_bitcode(contents.at, contents.count))
+    return INPUT_IR;
   size_t at = first_word(contents);
   for (size_t i = 0; i < COUNT_OF(of_ir); i++)
     if (starts_with(contents, at, of_ir[i]))
@@ -65,8 +69,8 @@ static void translate_c(struct invocation *invocation, struct input *input, cons
     ADD_WORDS(arena, words, extra, "-w");
   add_words(arena, &words, invocation->for_clang.at, invocation->for_clang.count);
   ADD_WORDS(arena, words, "-isystem", installed_file(arena, STILLPOINT_HEADERS), "-x", "c",
-            input->path, "-o", bitcode);
-  run_tool(arena, words);
+            input->was_stream ? "-" : input->path, "-o", bitcode);
+  run_tool(arena, words, input->was_stream ? input->path : NULL);
   struct bytes module = read_file(arena, bitcode);
   input->source.data = module.at;
   input->source.size = module.count;
@@ -78,8 +82,24 @@ static void translate_c(struct invocation *invocation, struct input *input, cons
 
 static void put_for_make(struct bytes *rules, const char *path, const char *after) {
   for (; *path; path++)
-    put_text(rules, "%s%c", *path == '$' ? "$" : strchr(" \t#", *path) ? "\\" : "", *path);
+    put_text(rules, "%s%c", *path == '$' ? "$" : strchr(" \t#:", *path) ? "\\" : "", *path);
   put_text(rules, "%s", after);
+}
+
+static bool is_same_file(const char *path, const struct stat *file) {
+  struct stat status;
+  return path && strcmp(path, "-") != 0 && !stat(path, &status) && status.st_dev == file->st_dev &&
+         status.st_ino == file->st_ino;
+}
+
+/* Only IR may take the place of the IR that it came from. */
+static void refuse_to_overwrite(const struct invocation *invocation, const struct input *input,
+                                const struct stat *file) {
+  bool may_replace = input->kind == INPUT_IR && (invocation->command == COMMAND_REWRITE ||
+                                                 invocation->command == COMMAND_PROTECT);
+  if (is_same_file(invocation->depfile, file) ||
+      (!may_replace && is_same_file(invocation->output, file)))
+    fail(EXIT_BAD_USAGE, "an output would overwrite the input %s", input->path);
 }
 
 static struct input read_input(struct invocation *invocation, const char *path) {
@@ -94,13 +114,17 @@ static struct input read_input(struct invocation *invocation, const char *path) 
                         {NULL, is_standard ? "<stdin>" : path, contents.at, contents.count}};
   if (invocation->command == COMMAND_MAPS)
     return input;
-  if (is_standard && input.kind != INPUT_IR) {
+  struct stat status;
+  input.was_stream = is_standard || stat(path, &status) || !S_ISREG(status.st_mode);
+  if (!input.was_stream)
+    refuse_to_overwrite(invocation, &input, &status);
+  if (input.was_stream && input.kind != INPUT_IR) {
     input.path = temporary_file(arena, "stdin", "");
     write_file(arena, input.path, contents.at, contents.count, false);
   }
   if (input.kind == INPUT_C) {
     translate_c(invocation, &input, NULL);
-  } else if (invocation->depfile && !is_standard) {
+  } else if (invocation->depfile && !input.was_stream) {
     put_for_make(&invocation->dependencies, invocation->output, ": ");
     put_for_make(&invocation->dependencies, path, "\n");
   }

@@ -63,6 +63,6 @@ struct bytes link_program(struct invocation *invocation, const input_array *inpu
   const char *program = temporary_file(arena, "program", "");
   ADD_WORDS(arena, words, runtime, "-pie", "-lm", "-pthread", "-Wl,--gc-sections",
             "-Wl,-z,start-stop-gc", "-Wl,-z,text", "-o", program);
-  run_tool(arena, words);
+  run_tool(arena, words, NULL);
   return read_file(arena, program);
 }

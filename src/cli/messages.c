@@ -1,14 +1,14 @@
-/* All that the command writes on standard error. */
+/* Prints errors: with their place, their source line, and colour on a terminal. */
 #include "src/cli/cli.h"
+#include "src/ir/file_kinds.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WIDEST_QUOTE = 200, SIGNAL_STACK = 1 << 16 };
+enum { WIDEST_QUOTE = 200 };
 
 #define BOLD "\033[1m"
 #define RED "\033[1;31m"
@@ -66,8 +66,7 @@ static struct bytes text_of(struct arena *arena, const struct input *input, cons
 
 static bool print_source_line(struct bytes text, unsigned number, unsigned column) {
   const char *line = (const char *)text.at, *end = line + text.count;
-  if (text.count >= 3 && !memcmp(line, "\xef\xbb\xbf", 3))
-    line += 3;
+  line += start_of_text(text.at, text.count);
   for (unsigned i = 1; i < number && line; i++)
     if ((line = memchr(line, '\n', end - line)))
       line++;
@@ -116,43 +115,5 @@ void check_result(struct arena *arena, const struct stillpoint_result *result, b
     fail(EXIT_BAD_INPUT, "out of memory");
   for (size_t i = 0; i < result->error_count; i++)
     print_error(arena, &result->error_list[i], inputs);
-  exit(EXIT_BAD_INPUT);
-}
-
-static const char *blamed;
-
-/* LLVM's reader trusts bitcode, and recurses on types, constants and metadata. */
-static void explain_crash(int number) {
-  const char *parts[] = {blamed, ": error: reading or compiling this ended in SIG",
-                         sigabbrev_np(number),
-                         ". Either it is damaged, or its definitions nest too deeply, or this is a "
-                         "fault in Stillpoint or LLVM\n"};
-  for (size_t i = 0; i < COUNT_OF(parts); i++)
-    if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0)
-      break;
-  _exit(EXIT_BAD_INPUT);
-}
-
-void blame_crashes_on(const char *name) {
-  static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
-  static struct sigaction earlier[COUNT_OF(crashes)];
-  static stack_t earlier_stack;
-  static char stack[SIGNAL_STACK];
-  bool changes = !name != !blamed;
-  blamed = name;
-  if (!changes)
-    return;
-  sigaltstack(name ? &(stack_t){.ss_sp = stack, .ss_size = sizeof stack} : &earlier_stack,
-              name ? &earlier_stack : NULL);
-  struct sigaction ours = {.sa_handler = explain_crash, .sa_flags = SA_ONSTACK};
-  for (size_t i = 0; i < COUNT_OF(crashes); i++)
-    sigaction(crashes[i], name ? &ours : &earlier[i], name ? &earlier[i] : NULL);
-}
-
-void stop_for_llvm(const char *reason) {
-  print_heading(blamed ? blamed : "stillpoint", 0, 0);
-  fputs("LLVM cannot go on: ", stderr);
-  print_text(reason, strlen(reason));
-  fputc('\n', stderr);
   exit(EXIT_BAD_INPUT);
 }

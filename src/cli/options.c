@@ -4,7 +4,6 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static unsigned choice_among(struct arena *arena, const struct option_row *row, const char *choices,
                              const char *value) {
@@ -196,16 +195,6 @@ static enum command_name find_command(struct arena *arena, const char *word) {
   exit(EXIT_SUCCESS);
 }
 
-/* Only IR may take the place of the file that it came from. */
-static void protect_inputs(const struct invocation *invocation, const char *output) {
-  struct stat written, read;
-  if (!output || !strcmp(output, "-") || stat(output, &written) || !S_ISREG(written.st_mode))
-    return;
-  EACH (input, invocation->inputs)
-    if (!stat(*input, &read) && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-      fail(EXIT_BAD_USAGE, "the output %s would overwrite an input", output);
-}
-
 struct invocation parse_command_line(struct arena *arena, int count, char **words) {
   if (count < 2) {
     print_overview(stderr);
@@ -230,8 +219,7 @@ struct invocation parse_command_line(struct arena *arena, int count, char **word
     fail(EXIT_BAD_USAGE, "%s needs an output: -o FILE", words[1]);
   if (WRITING_IR >> command & 1 && ends_with(invocation.output, ".ll"))
     write_text(&invocation);
-  if (!(WRITING_IR >> command & 1) || ends_with(invocation.output, ".c"))
-    protect_inputs(&invocation, invocation.output);
-  protect_inputs(&invocation, invocation.depfile);
+  if (invocation.depfile && !strcmp(invocation.depfile, invocation.output))
+    fail(EXIT_BAD_USAGE, "-o and --depfile name the same file");
   return invocation;
 }

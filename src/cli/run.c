@@ -3,13 +3,14 @@
 #include "src/jit/jit.h"
 
 #include <errno.h>
-#include <getopt.h>
+
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-void *sp_stack_base(void *(*function)(void *), void *argument);
+#define SP_GC
+#include <stillpoint.h>
 
 /* With --collector=external, the program may bring a collector that uses parts of the runtime. */
 static bool needs_linker(const struct invocation *invocation, const input_array *inputs) {
@@ -33,7 +34,8 @@ static _Noreturn void link_and_run(struct invocation *invocation, const input_ar
 }
 
 static struct stillpoint_code *load(struct arena *arena, struct stillpoint_jit *jit,
-                                    const input_array *inputs, struct stillpoint_result *result) {
+                                    const input_array *inputs, struct program_request *request,
+                                    struct stillpoint_result *result) {
   struct stillpoint_source *sources = NEW(arena, struct stillpoint_source, inputs->count);
   struct bytes names = {.arena = arena};
   for (uint32_t i = 0; i < inputs->count; i++) {
@@ -41,7 +43,7 @@ static struct stillpoint_code *load(struct arena *arena, struct stillpoint_jit *
     put_text(&names, "%s%s", i ? " or " : "", sources[i].name);
   }
   blame_crashes_on((const char *)names.at);
-  struct stillpoint_code *code = jit_load(jit, sources, inputs->count, "main", result);
+  struct stillpoint_code *code = jit_load(jit, sources, inputs->count, request, result);
   blame_crashes_on(NULL);
   return code;
 }
@@ -58,16 +60,8 @@ static void *start(void *argument) {
   int (*main)(int, char **, char **) =
       (int (*)(int, char **, char **))(uintptr_t)stillpoint_jit_lookup(program->jit, "main");
   errno = 0;
-  jit_start(program->code);
+  jit_start(program->code, program->count, program->arguments);
   exit(main(program->count, program->arguments, environ));
-}
-
-/* The program must find the C library as a new process would. */
-static void reset_library(char **arguments) {
-  optind = 0;
-  getopt(1, arguments, "");
-  program_invocation_name = arguments[0];
-  program_invocation_short_name = basename(arguments[0]);
 }
 
 void run_program(struct invocation *invocation, input_array *inputs) {
@@ -84,14 +78,18 @@ void run_program(struct invocation *invocation, input_array *inputs) {
   struct stillpoint_result result, located = {0};
   program.jit = stillpoint_jit_new(&sp_jit_runtime, &invocation->options, &result);
   check_result(arena, &result, program.jit, inputs);
-  program.code = load(arena, program.jit, inputs, &result);
+  struct program_request request = {"main"};
+  program.code = load(arena, program.jit, inputs, &request, &result);
+  if (request.needs_linker)
+    link_and_run(invocation, inputs, program.arguments);
   if (!program.code && add_positions_to_c(invocation, inputs))
-    check_result(arena, &located, load(arena, program.jit, inputs, &located), inputs);
+    check_result(arena, &located, load(arena, program.jit, inputs, &request, &located), inputs);
   check_result(arena, &result, program.code, inputs);
   stillpoint_result_free(&result);
   remove_temporary_files();
   malloc_trim(0);
-  reset_library(program.arguments);
+  program_invocation_name = program.arguments[0];
+  program_invocation_short_name = basename(program.arguments[0]);
   sp_stack_base(start, &program);
   abort();
 }

@@ -1,5 +1,6 @@
 /* Files and child processes. No name ever passes through a shell. */
 #include "src/cli/cli.h"
+#include "src/ir/file_kinds.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { READ_STEP = 1 << 16, LARGEST_INPUT = 1 << 30 };
+enum { READ_STEP = 1 << 16 };
 
 void add_words(struct arena *arena, string_array *array, const char *const *words, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -57,14 +58,17 @@ static bool write_all(FILE *file, const void *data, size_t size) {
 void write_file(struct arena *arena, const char *path, const void *data, size_t size,
                 bool is_program) {
   struct stat status;
+  mode_t mode = is_program ? 0777 : 0666;
   bool is_standard = !strcmp(path, "-");
   if (is_standard || (!lstat(path, &status) && !S_ISREG(status.st_mode))) {
-    if (!write_all(is_standard ? stdout : fopen(path, "w"), data, size))
+    int file = is_standard ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+    if (file < 0 || !write_all(fdopen(file, "w"), data, size))
       fail_to("write", path);
     return;
   }
-  const char *unfinished = arena_format(arena, "%s.%d", path, getpid());
-  int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL, is_program ? 0777 : 0666);
+  const char *unfinished =
+      arena_format(arena, "%s/.stillpoint-%d", dirname(arena_format(arena, "%s", path)), getpid());
+  int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (file < 0)
     fail_to("write", path);
   if (!write_all(fdopen(file, "w"), data, size) || rename(unfinished, path)) {
@@ -109,12 +113,18 @@ const char *temporary_file(struct arena *arena, const char *model, const char *s
                       basename(arena_format(arena, "%s", model)), suffix);
 }
 
-void run_tool(struct arena *arena, string_array words) {
+void run_tool(struct arena *arena, string_array words, const char *input) {
   PUSH(arena, words, NULL);
   pid_t child;
   int status;
-  errno = posix_spawnp(&child, words.at[0], NULL, NULL, (char *const *)words.at, environ);
-  if (errno || waitpid(child, &status, 0) < 0)
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (input)
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input, O_RDONLY, 0);
+  int error = posix_spawnp(&child, words.at[0], &actions, NULL, (char *const *)words.at, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  if (error || waitpid(child, &status, 0) < 0)
     fail_to("run", words.at[0]);
   if (WIFSIGNALED(status))
     fail(EXIT_BAD_INPUT, "%s ended with a signal: %s", words.at[0], strsignal(WTERMSIG(status)));

@@ -5,6 +5,7 @@
 #include "src/inspect/inspect.h"
 #include "src/ir/observe.h"
 #include "src/llvm/backend.h"
+#include "src/passes/for_linker.h"
 
 #include <llvm-c/BitWriter.h>
 #include <string.h>
@@ -47,6 +48,9 @@ static void take_source(struct module *module, const struct stillpoint_source *s
     module_borrow(module, source->module);
   else
     module_read(module, source->data, source->size);
+  module_verify(module);
+  if (module->is_protected)
+    check_protected_functions(module);
   module_configure(module);
   const char *shown = module->options->function;
   if (shown && !LLVMGetNamedFunction(module->ir, shown) && !module->is_for_jit)
@@ -114,10 +118,15 @@ bool stillpoint_compile(const char *name, const void *input, size_t size,
   return run_job(&job, result);
 }
 
+static bool run_on_module(struct job *job, struct stillpoint_result *result) {
+  return job->source.module ? run_job(job, result)
+                            : fail_at_once("<module>", "the module is null", result);
+}
+
 bool stillpoint_compile_module(LLVMModuleRef module, const struct stillpoint_options *options,
                                struct stillpoint_result *result) {
   struct job job = job_for((struct stillpoint_source){module}, options);
-  return run_job(&job, result);
+  return run_on_module(&job, result);
 }
 
 static LLVMModuleRef derive_module(LLVMModuleRef module, const struct stillpoint_options *options,
@@ -128,7 +137,7 @@ static LLVMModuleRef derive_module(LLVMModuleRef module, const struct stillpoint
   job.options.output = output;
   job.options.in_place = false;
   job.extra = &derived;
-  run_job(&job, result);
+  run_on_module(&job, result);
   return derived;
 }
 

@@ -127,6 +127,12 @@ static void hand_over_errors(const struct stillpoint_error *errors, size_t count
   result->error_count = count;
 }
 
+bool fail_at_once(const char *name, const char *cause, struct stillpoint_result *result) {
+  *result = (struct stillpoint_result){0};
+  hand_over_errors(&(struct stillpoint_error){name, .cause = cause}, 1, result);
+  return false;
+}
+
 bool run_job(struct job *job, struct stillpoint_result *result) {
   *result = (struct stillpoint_result){0};
 
@@ -144,7 +150,7 @@ bool run_job(struct job *job, struct stillpoint_result *result) {
   if (!succeeded && module.refused)
     hand_over_errors(module.errors, module.error_count, result);
   else if (!succeeded)
-    hand_over_errors(&(struct stillpoint_error){module.name, .cause = "out of memory"}, 1, result);
+    fail_at_once(module.name, "out of memory", result);
   if (module.notes.count)
     result->notes = strdup((const char *)module.notes.at);
   if (!job->options.exits_next || job->source.module)

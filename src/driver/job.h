@@ -19,6 +19,9 @@ struct job {
 
 bool run_job(struct job *job, struct stillpoint_result *result);
 
+/* For a call that fails before it has a job. Returns false. */
+bool fail_at_once(const char *name, const char *cause, struct stillpoint_result *result);
+
 const char *name_of_source(const struct stillpoint_source *source);
 
 void set_output(struct module *module, struct stillpoint_result *result,

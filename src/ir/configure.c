@@ -103,7 +103,8 @@ static void choose_layout(struct module *module) {
   const char *layout = LLVMGetDataLayoutStr(module->ir);
   if (!*layout)
     layout = arena_format(&module->arena, "%s-p2:32:32", standard_layout(module));
-  if (module->is_managed && !module->is_protected &&
+  /* Linking keeps the layout of the first module, even if that has no references. */
+  if ((module->is_managed || writes_protected_ir(module)) && !module->is_protected &&
       (meets_optimizer(module) || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
     layout = arena_format(&module->arena, "%s-ni:%d:%d:%d", layout, REFERENCE_SPACE,
                           COMPRESSED_SPACE, COMPRESSED_SPACE_OF_C);
@@ -127,10 +128,17 @@ static const char *tagging_of_module(struct module *module) {
   return arena_format(&module->arena, "%.*s", (int)length, name ? name : "");
 }
 
+static const char *const taggings[] = {[STILLPOINT_TAGGING_EVEN_INTS] = "even-ints",
+                                       [STILLPOINT_TAGGING_ODD_INTS] = "odd-ints"};
+
+const char *name_of_tagging(const struct module *module) {
+  if (module->unit_flags & SP_UNIT_EVEN_INTS)
+    return taggings[STILLPOINT_TAGGING_EVEN_INTS];
+  return module->unit_flags & SP_UNIT_ODD_INTS ? taggings[STILLPOINT_TAGGING_ODD_INTS] : NULL;
+}
+
 static void choose_tagging(struct module *module) {
-  static const char *const names[] = {[STILLPOINT_TAGGING_EVEN_INTS] = "even-ints",
-                                      [STILLPOINT_TAGGING_ODD_INTS] = "odd-ints"};
-  const char *asked = names[module->options->tagging];
+  const char *asked = taggings[module->options->tagging];
   const char *declared = tagging_of_module(module);
   if (asked && !declared && writes_protected_ir(module))
     LLVMAddModuleFlag(module->ir, LLVMModuleFlagBehaviorError, TAGGING_FLAG, strlen(TAGGING_FLAG),
@@ -141,9 +149,9 @@ static void choose_tagging(struct module *module) {
   const char *name = asked ? asked : declared;
   if (!name)
     return;
-  if (!strcmp(name, names[STILLPOINT_TAGGING_EVEN_INTS]))
+  if (!strcmp(name, taggings[STILLPOINT_TAGGING_EVEN_INTS]))
     module->unit_flags |= SP_UNIT_EVEN_INTS;
-  else if (!strcmp(name, names[STILLPOINT_TAGGING_ODD_INTS]))
+  else if (!strcmp(name, taggings[STILLPOINT_TAGGING_ODD_INTS]))
     module->unit_flags |= SP_UNIT_ODD_INTS;
   else
     refuse(module, NULL, "unknown tagging \"%s\"; the schemes are \"even-ints\" and \"odd-ints\"",
@@ -280,7 +288,7 @@ static void choose_cpu(struct module *module) {
   }
 }
 
-void module_configure(struct module *module) {
+void module_verify(struct module *module) {
   after_pass(module, PASS_READ, NULL);
   module->is_protected = LLVMGetNamedMetadataNumOperands(module->ir, PROTECTED_MARK);
   check_strategies(module);
@@ -294,6 +302,9 @@ void module_configure(struct module *module) {
   EACH_FUNCTION (function, module)
     if (new_strategy_of(function))
       LLVMSetGC(function, COMMON_STRATEGY);
+}
+
+void module_configure(struct module *module) {
   choose_target(module);
   choose_cpu(module);
   choose_tagging(module);

@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-/* Printing an instruction numbers its whole function, so the number of errors has a bound. */
-enum { MOST_ERRORS = 100, LONGEST_QUOTE = 400 };
+enum { LONGEST_QUOTE = 400 };
 
 char *adopt_message(struct module *module, char *message) {
   char *copy = arena_format(&module->arena, "%s", message ? message : "");

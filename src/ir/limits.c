@@ -10,6 +10,7 @@ enum { DEEPEST_NESTING = 1000, LARGEST_VALUE = 1 << 20, WIDEST_INTEGER = 1 << 16
 
 struct named_type {
   struct text_line definition; /* to the end of its last line */
+  unsigned brackets;           /* how deep its own go */
   unsigned depth;              /* 0 until it is known, or being found */
 };
 
@@ -43,14 +44,14 @@ static const void *hash_name(const char **at, const char *end) {
 static unsigned depth_of(struct type_names *names, struct named_type *type, unsigned level) {
   if (type->depth)
     return type->depth;
-  type->depth = 1;
+  unsigned own = type->depth = MAX(type->brackets, 1);
   const char *at = type->definition.start, *end = type->definition.end;
   for (hash_name(&at, end); level <= DEEPEST_NESTING && (at = memchr(at, '%', end - at));) {
     uint32_t member = table_get_index(&names->by_hash, hash_name(&at, end));
     unsigned below = member == NONE || (at < end && *at == '*')
                          ? 0
-                         : depth_of(names, &names->types.at[member], level + 1);
-    type->depth = MAX(type->depth, below + 1);
+                         : depth_of(names, &names->types.at[member], level + own);
+    type->depth = MAX(type->depth, below + own);
   }
   if (MAX(level, type->depth) > DEEPEST_NESTING)
     refuse_nesting(names->module, type->definition, "named types");
@@ -63,6 +64,7 @@ void check_nesting(struct module *module) {
   for (struct scanner scanner = {module->text, module->text + module->text_size};
        scanner.at < scanner.end;) {
     bool is_outside = !scanner.depth;
+    scanner.deepest = 0;
     struct text_line line = next_line(&scanner);
     if (scanner.deepest > DEEPEST_NESTING)
       refuse_nesting(module, line, "brackets");
@@ -71,10 +73,12 @@ void check_nesting(struct module *module) {
       table_set_index(&names.by_hash, hash_name(&name, line.end), names.types.count);
       PUSH(&module->scratch, names.types, {line});
     }
-    if (is_in_type)
+    if (is_in_type) {
       LAST(names.types).definition.end = line.end;
+      LAST(names.types).brackets = MAX(LAST(names.types).brackets, (unsigned)scanner.deepest);
+    }
   }
-  for (uint32_t i = 0; i < names.types.count && names.types.count > DEEPEST_NESTING; i++)
+  for (uint32_t i = 0; i < names.types.count; i++)
     depth_of(&names, &names.types.at[i], 1);
 }
 

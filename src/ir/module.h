@@ -24,6 +24,9 @@ enum pass {
   PASSES
 };
 
+/* Printing an instruction numbers its whole function, so the number of errors has a bound. */
+enum { MOST_ERRORS = 100 };
+
 struct module {
   const char *name;
   const struct stillpoint_options *options;
@@ -83,17 +86,23 @@ void register_llvm_targets(void);
 /* Works in the caller's context, or with null in a new one. */
 void module_use_context(struct module *module, LLVMContextRef context);
 
-/* The two ways to get a module: from text or bitcode, or from the caller, which `module_configure`
+/* The two ways to get a module: from text or bitcode, or from the caller, which `module_verify`
  * then copies. */
 void module_read(struct module *module, const void *input, size_t size);
 void module_borrow(struct module *module, LLVMModuleRef original);
 
 /* Requires: a context, and no module. */
-void module_parse(struct module *module, const char *input, size_t size, bool is_bitcode);
+void module_parse(struct module *module, const char *input, size_t size, bool as_bitcode);
 
-/* Verifies the module, and settles the target, the data layout, the tagging scheme and which
+/* Ensures: the module is valid, and ours to change. */
+void module_verify(struct module *module);
+
+/* Settles the target, the data layout, the tagging scheme and which
  * functions are managed. */
 void module_configure(struct module *module);
+
+/* Null without tagging. */
+const char *name_of_tagging(const struct module *module);
 
 /* Runs LLVM's verifier. `subject` starts the error. */
 void report_invalid_ir(struct module *module, const char *subject);

@@ -1,4 +1,5 @@
 /* Gets a compilation its LLVM module, and checks that the module is valid. */
+#include "src/ir/file_kinds.h"
 #include "src/ir/limits.h"
 #include "src/ir/text.h"
 
@@ -9,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_INPUT = 1 << 30 };
-
 /* Otherwise LLVM's reader verifies a module with debug info itself, and aborts on a fault. */
 static void leave_verifying_to_us(void) {
   const char *const options[] = {"stillpoint", "-disable-auto-upgrade-debug-info"};
@@ -19,7 +18,7 @@ static void leave_verifying_to_us(void) {
 
 /* LLVM's message is "NAME:LINE:COLUMN: error: CAUSE", with the line and a caret below it, or for
  * bitcode "NAME: error: CAUSE". The buffer's name is "_", so that the parts are plain to find. */
-static void add_reader_error(struct module *module, char *message, bool is_bitcode) {
+static void add_reader_error(struct module *module, char *message, bool as_bitcode) {
   struct stillpoint_error error = {module->name};
   char *rest = message + strlen("_");
   if (*message == '_' && rest[0] == ':' && rest[1] != ' ') {
@@ -34,16 +33,12 @@ static void add_reader_error(struct module *module, char *message, bool is_bitco
     line[strcspn(line, "\n")] = '\0';
     error.code = line + strspn(line, " ");
   }
-  error.cause = is_bitcode
+  error.cause = as_bitcode
                     ? arena_format(&module->arena,
                                    "the bitcode is damaged, or from an LLVM newer than %d: %s",
                                    LLVM_VERSION_MAJOR, cause)
                     : cause;
   add_error(module, error);
-}
-
-static bool has_prefix(const char *input, size_t size, const char *prefix) {
-  return size >= strlen(prefix) && !memcmp(input, prefix, strlen(prefix));
 }
 
 /* The parser takes the alignments that the text leaves out from the data layout. So it is given
@@ -52,23 +47,23 @@ static bool has_prefix(const char *input, size_t size, const char *prefix) {
 #define TRIAL_LAYOUT "e-p2:32:32-i64:64-i128:128-f80:128-n7"
 static const char first_line[] = "target datalayout = \"" TRIAL_LAYOUT "\"\n";
 
-void module_parse(struct module *module, const char *input, size_t size, bool is_bitcode) {
+void module_parse(struct module *module, const char *input, size_t size, bool as_bitcode) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, leave_verifying_to_us);
-  char *text = is_bitcode ? NULL : malloc(sizeof first_line + size);
-  if (!is_bitcode && !text)
+  char *text = as_bitcode ? NULL : malloc(sizeof first_line + size);
+  if (!as_bitcode && !text)
     longjmp(module->escape, 1);
   if (text)
     *(char *)mempcpy(stpcpy(text, first_line), input, size) = '\0';
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-      text ? text : input, text ? strlen(first_line) + size : size, "_", !is_bitcode);
+      text ? text : input, text ? strlen(first_line) + size : size, "_", !as_bitcode);
   /* Names take a fifth of the time to read. Text cannot be read without them. */
-  LLVMContextSetDiscardValueNames(module->context, is_bitcode && !module->keeps_names);
+  LLVMContextSetDiscardValueNames(module->context, as_bitcode && !module->keeps_names);
   char *message = NULL;
   bool failed = parse_and_free(module->context, buffer, &module->ir, &message);
   free(text);
   if (failed)
-    add_reader_error(module, adopt_message(module, message), is_bitcode);
+    add_reader_error(module, adopt_message(module, message), as_bitcode);
   stop_if_reported(module);
   if (!strcmp(LLVMGetDataLayoutStr(module->ir), TRIAL_LAYOUT))
     LLVMSetDataLayout(module->ir, "");
@@ -79,15 +74,15 @@ void module_parse(struct module *module, const char *input, size_t size, bool is
 }
 
 void module_read(struct module *module, const void *input, size_t size) {
-  static const char byte_order_mark[] = "\xef\xbb\xbf";
+
   if (size > LARGEST_INPUT)
     refuse(module, NULL, "the module is larger than 1 GB, which is the limit");
   module_use_context(module, NULL);
-  if (has_prefix(input, size, "BC\xc0\xde") || has_prefix(input, size, "\xde\xc0\x17\x0b")) {
+  if (is_bitcode(input, size)) {
     module_parse(module, input, size, true);
     return;
   }
-  size_t skipped = has_prefix(input, size, byte_order_mark) ? strlen(byte_order_mark) : 0;
+  size_t skipped = start_of_text(input, size);
   module->text = size ? (const char *)input + skipped : "";
   module->text_size = size - skipped;
   if (memchr(module->text, 0, MIN(module->text_size, 16)))
@@ -101,6 +96,9 @@ void module_read(struct module *module, const void *input, size_t size) {
 void module_borrow(struct module *module, LLVMModuleRef original) {
   module_use_context(module, LLVMGetModuleContext(original));
   module->ir = module->borrowed.ir = original;
+  EACH_FUNCTION (function, module)
+    if (!LLVMIsDeclaration(function) && !LLVMGetFirstBasicBlock(function))
+      refuse(module, function, "its body has not been read; load the module whole, not lazily");
 }
 
 /* The verifier quotes the instructions that it objects to, the culprit last. Printing one numbers

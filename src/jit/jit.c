@@ -5,6 +5,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The C library keeps destructors by the file that they belong to, which any address can stand for.
  */
@@ -25,12 +26,9 @@ static char *lasting_copy(struct module *module, const char *text) {
 
 static void add_to_runtime(struct module *module, const struct stillpoint_jit *jit,
                            const struct sp_added_code *code) {
-  const char *other = jit->runtime->add(code);
-  if (other)
-    refuse(module, NULL,
-           "mixed tagging: this process has %s; give all managed code the same scheme, and make "
-           "the JIT with it before anything uses the heap",
-           other);
+  const char *refusal = jit->runtime->add(code);
+  if (refusal)
+    refuse(module, NULL, "%s", refusal);
 }
 
 struct opening {
@@ -57,13 +55,14 @@ static void open_jit(struct module *module, struct job *job, struct stillpoint_r
   jit->options.cpu = lasting_copy(module, options.cpu);
   jit->options.print_after = lasting_copy(module, options.print_after);
   jit->options.function = lasting_copy(module, options.function);
-  if (!region_open(&jit->region))
+  if (!regions_open(&jit->text, &jit->data))
     longjmp(module->escape, 1);
-  uint32_t tagging =
-      options.tagging == STILLPOINT_TAGGING_EVEN_INTS ? SP_UNIT_EVEN_INTS : SP_UNIT_ODD_INTS;
-  if (options.tagging)
+  static const uint32_t taggings[] = {[STILLPOINT_TAGGING_EVEN_INTS] = SP_UNIT_EVEN_INTS,
+                                      [STILLPOINT_TAGGING_ODD_INTS] = SP_UNIT_ODD_INTS};
+  uint32_t flags = taggings[options.tagging] | (options.compressed ? SP_UNIT_COMPRESSED : 0);
+  if (flags)
     add_to_runtime(module, jit,
-                   &(struct sp_added_code){"a JIT", .flags = tagging, .common_flags = UINT32_MAX});
+                   &(struct sp_added_code){"a JIT", .flags = flags, .common_flags = UINT32_MAX});
 }
 
 struct stillpoint_jit *stillpoint_jit_new(const struct sp_jit_runtime *runtime,
@@ -98,8 +97,8 @@ static void release(struct stillpoint_jit *jit, struct stillpoint_code *code) {
   if (code->thread_block.generation)
     thread_block_close(&code->thread_block);
   /* perf's map cannot say that a function has gone. */
-  if (code->memory.size)
-    region_give(&jit->region, code->memory, !jit->perf_map);
+  region_give(&jit->text, code->text, !jit->perf_map);
+  region_give(&jit->data, code->data, true);
   free(code->objects);
   free(code->definitions);
   free(code->used);
@@ -124,8 +123,8 @@ static void register_units(struct link *link) {
                 globals = extent_of_group(link, SP_GLOBALS_SECTION);
   struct sp_added_code *added = &code->added;
   *added = (struct sp_added_code){code->objects[0].name,
-                                  code->memory.start,
-                                  code->memory.start + code->memory.size,
+                                  code->text.start,
+                                  code->text.start + code->text.size,
                                   (const uint8_t *)maps.start,
                                   (const uint8_t *)(maps.start + maps.size),
                                   (const struct sp_root_run *)globals.start,
@@ -153,18 +152,19 @@ static void link_code(struct module *module, struct job *job, struct stillpoint_
   (void)result;
   struct link *link = job->extra;
   link->module = module;
+  /* Only names that are missing or defined twice would stop a linker as well. */
+  link->program->needs_linker = true;
   lay_out(link);
+  if (link->program->entry)
+    check_needs_no_linker(link);
+  link->program->needs_linker = false;
   resolve_symbols(link);
   check_missing_symbols(link);
+  link->program->needs_linker = true;
   apply_relocations(link);
+  link->program->needs_linker = false;
   gather_actions(link);
   register_units(link);
-}
-
-static void run_out_of_memory(struct module *module, struct job *job,
-                              struct stillpoint_result *result) {
-  (void)job, (void)result;
-  longjmp(module->escape, 1);
 }
 
 static void gather_notes(char **notes, struct stillpoint_result *result) {
@@ -182,7 +182,7 @@ static bool compile_all(const struct stillpoint_jit *jit, struct stillpoint_code
                         struct stillpoint_result *result) {
   code->objects = calloc(count + 1, sizeof *code->objects);
   if (!code->objects)
-    return run(run_out_of_memory, "<jit>", NULL, result);
+    return fail_at_once("<jit>", "out of memory", result);
   for (size_t i = 0; i < count; i++) {
     bool compiled =
         compile_for_jit(&sources[i], &jit->options, &code->objects[i].unit_flags, result);
@@ -193,23 +193,24 @@ static bool compile_all(const struct stillpoint_jit *jit, struct stillpoint_code
     object->entry = (struct debugger_entry){.file = result->data, .size = result->size};
     object->name = strdup(name_of_source(&sources[i]));
     if (!object->name)
-      return run(run_out_of_memory, "<jit>", NULL, result);
+      return fail_at_once("<jit>", "out of memory", result);
   }
   return true;
 }
 
 struct stillpoint_code *jit_load(struct stillpoint_jit *jit,
                                  const struct stillpoint_source *sources, size_t count,
-                                 const char *entry, struct stillpoint_result *result) {
+                                 struct program_request *program,
+                                 struct stillpoint_result *result) {
   struct stillpoint_code *code = calloc(1, sizeof *code);
   if (!code) {
-    run(run_out_of_memory, "<jit>", NULL, result);
+    fail_at_once("<jit>", "out of memory", result);
     return NULL;
   }
   char *notes = NULL;
   bool compiled = compile_all(jit, code, sources, count, &notes, result);
   pthread_mutex_lock(&jit->lock);
-  struct link link = {.jit = jit, .code = code, .entry_name = entry};
+  struct link link = {.jit = jit, .code = code, .program = program};
   if (compiled && run(link_code, code->objects[0].name, &link, result)) {
     code->handle = (void *)link.text.start;
     for (size_t i = 0; i < count; i++)
@@ -232,19 +233,20 @@ static void call(void *function) {
 }
 
 /* What the constructors register runs before the destructors, which run last to first. */
-void jit_start(struct stillpoint_code *code) {
+void jit_start(struct stillpoint_code *code, int count, char **arguments) {
   for (size_t i = 0; i < code->destructor_count; i++)
     add_destructor(call, &code->actions[code->constructor_count + i], code->handle);
   for (size_t i = 0; i < code->constructor_count; i++)
-    code->actions[i]();
+    ((void (*)(int, char **, char **))code->actions[i])(count, arguments, environ);
 }
 
 struct stillpoint_code *stillpoint_jit_add(struct stillpoint_jit *jit,
                                            const struct stillpoint_source *sources, size_t count,
                                            struct stillpoint_result *result) {
-  struct stillpoint_code *code = jit_load(jit, sources, count, NULL, result);
+  struct stillpoint_code *code =
+      jit_load(jit, sources, count, &(struct program_request){0}, result);
   if (code)
-    jit_start(code);
+    jit_start(code, 0, (char *[]){NULL});
   return code;
 }
 
@@ -261,12 +263,6 @@ static void remove_code(struct stillpoint_jit *jit, struct stillpoint_code *code
   release(jit, code);
 }
 
-static void refuse_removal(struct module *module, struct job *job,
-                           struct stillpoint_result *result) {
-  (void)job, (void)result;
-  refuse(module, NULL, "code that was added later refers to this; remove that first");
-}
-
 bool stillpoint_jit_remove(struct stillpoint_jit *jit, struct stillpoint_code *code,
                            struct stillpoint_result *result) {
   *result = (struct stillpoint_result){0};
@@ -275,7 +271,8 @@ bool stillpoint_jit_remove(struct stillpoint_jit *jit, struct stillpoint_code *c
   if (is_free)
     remove_code(jit, code);
   else
-    run(refuse_removal, code->objects[0].name, NULL, result);
+    fail_at_once(code->objects[0].name,
+                 "code that was added later refers to this; remove that first", result);
   pthread_mutex_unlock(&jit->lock);
   return is_free;
 }
@@ -288,7 +285,8 @@ void stillpoint_jit_free(struct stillpoint_jit *jit) {
     remove_code(jit, jit->newest);
   pthread_mutex_unlock(&jit->lock);
   tdestroy(jit->definitions, free);
-  region_close(&jit->region);
+  region_close(&jit->text);
+  region_close(&jit->data);
   if (jit->perf_map)
     fclose(jit->perf_map);
   free((char *)jit->options.target);

@@ -1,5 +1,5 @@
 /* The JIT's state. Modules are compiled to ordinary ELF objects, by either back end, and the
- * objects of one call are linked into one stretch of memory, which is released as a whole. */
+ * objects of one call are linked together, and released together. */
 #ifndef STILLPOINT_JIT_JIT_H
 #define STILLPOINT_JIT_JIT_H
 
@@ -28,7 +28,7 @@ struct stillpoint_code {
   struct stillpoint_code *older, *newer;
   struct jit_object *objects; /* names point into these */
   size_t object_count;
-  struct extent memory;
+  struct extent text, data;
   void *handle; /* its `__dso_handle` */
 
   bool is_in_runtime;
@@ -47,18 +47,24 @@ struct stillpoint_jit {
   pthread_mutex_t lock; /* guards all below, and each code's links and counts */
   void *definitions;    /* a tree for <search.h> */
   struct stillpoint_code *newest;
-  struct region region;
+  struct region text, data;
   FILE *perf_map;
 };
 
 int compare_definitions(const void *left, const void *right);
 struct definition *find_definition(const struct stillpoint_jit *jit, const char *name);
 
-/* The two halves of `stillpoint_jit_add`. With an entry, that must be defined, and a name that is
- * not matters only if the entry or a constructor can reach it, as when a program is linked. */
+/* With an entry, the code is a whole program. The entry must be defined, and a name that is not
+ * matters only if the entry or a constructor can reach it. */
+struct program_request {
+  const char *entry;
+  bool needs_linker; /* set if the load fails for want of a process of the program's own */
+};
+
+/* The two halves of `stillpoint_jit_add`. */
 struct stillpoint_code *jit_load(struct stillpoint_jit *jit,
                                  const struct stillpoint_source *sources, size_t count,
-                                 const char *entry, struct stillpoint_result *result);
-void jit_start(struct stillpoint_code *code);
+                                 struct program_request *program, struct stillpoint_result *result);
+void jit_start(struct stillpoint_code *code, int count, char **arguments);
 
 #endif

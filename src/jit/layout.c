@@ -1,5 +1,5 @@
-/* Gives the objects' sections their places: first all that is not writable, then on a new page the
- * rest. */
+/* Gives the objects' sections their places: what is writable among the JIT's data, and the rest
+ * among its text. */
 #include "src/jit/link.h"
 
 #include <stdlib.h>
@@ -136,16 +136,27 @@ static void place_commons(struct link *link, struct layout *layout, uintptr_t ba
   }
 }
 
-static void fill(struct link *link, uintptr_t base) {
+static void fill(struct link *link, uintptr_t data) {
   EACH (piece, link->pieces) {
     struct jit_object *object = piece->owner->object;
     Elf64_Shdr *section = piece->section;
-    section->sh_addr += base;
-    if (section->sh_type != SHT_NOBITS)
+    section->sh_addr += piece->is_writable ? data : link->text.start;
+    if (section->sh_type != SHT_NOBITS && section->sh_size)
       memcpy((void *)section->sh_addr, object->entry.file + section->sh_offset, section->sh_size);
     if (section->sh_size && !strcmp(piece->name, ".eh_frame"))
       object->unwind_table = (void *)section->sh_addr;
   }
+}
+
+/* Returns the address of the layout's start. */
+static uintptr_t take(struct link *link, struct region *region, struct layout layout,
+                      struct extent *taken) {
+  if (!layout.size)
+    return region->whole.start;
+  *taken = region_take(region, layout.size + layout.alignment - PAGE_SIZE);
+  if (!taken->size)
+    refuse(link->module, NULL, "the JIT has no room for %zu more bytes", (size_t)layout.size);
+  return align_up(taken->start, layout.alignment);
 }
 
 void lay_out(struct link *link) {
@@ -164,22 +175,18 @@ void lay_out(struct link *link) {
     if (piece->section->sh_flags & SHF_TLS)
       block->alignment = MAX(block->alignment, piece->section->sh_addralign);
 
-  struct layout layout = {.alignment = PAGE_SIZE};
+  struct layout text = {.alignment = PAGE_SIZE}, data = text;
   /* The entries come first, since clang's -fsanitize=function reads the bytes before a callee. */
-  place(&layout, (link->entry_count + 1) * sizeof(struct got_entry), 1);
-  place_pieces(link, &layout, false);
-  link->text.size = place(&layout, 0, PAGE_SIZE);
-  place_pieces(link, &layout, true);
-  struct layout without_commons = layout;
-  place_commons(link, &layout, 0);
+  place(&text, (link->entry_count + 1) * sizeof(struct got_entry), 1);
+  place_pieces(link, &text, false);
+  place_pieces(link, &data, true);
+  struct layout without_commons = data;
+  place_commons(link, &data, 0);
 
-  code->memory = region_take(&link->jit->region, layout.size + layout.alignment - PAGE_SIZE);
-  if (!code->memory.size)
-    refuse(link->module, NULL, "the JIT has no room for %zu more bytes of code and data",
-           (size_t)layout.size);
-  uintptr_t base = link->text.start = align_up(code->memory.start, layout.alignment);
+  link->text = (struct extent){take(link, &link->jit->text, text, &code->text), text.size};
+  link->entries = (struct got_entry *)link->text.start;
+  uintptr_t base = take(link, &link->jit->data, data, &code->data);
   place_commons(link, &without_commons, base);
-  link->entries = (struct got_entry *)base;
   block->image += base;
   fill(link, base);
   if (block->size && !thread_block_open(block))

@@ -4,7 +4,7 @@
 #define STILLPOINT_JIT_LINK_H
 
 #include "src/jit/jit.h"
-#include "src/passes/passes.h"
+#include "src/passes/for_linker.h"
 
 /* An allocated section. Pieces of one group lie together: each thread-local one, and those whose
  * name is an identifier, which `__start_` and `__stop_` can then bound. */
@@ -48,7 +48,7 @@ struct link {
   struct module *module; /* for memory and errors */
   struct stillpoint_jit *jit;
   struct stillpoint_code *code;
-  const char *entry_name; /* or null */
+  struct program_request *program;
   struct linked_object *objects;
   ARRAY(struct piece) pieces; /* in address order */
   struct got_entry *entries;
@@ -59,8 +59,13 @@ struct link {
 /* layout.c. Ensures: every piece and common symbol has its address, and the bytes are there. */
 void lay_out(struct link *link);
 
+/* program.c */
+void check_needs_no_linker(struct link *link);
+
 /* symbols.c. Ensures: the JIT knows the code's definitions, and every symbol has its target. */
 void resolve_symbols(struct link *link);
+
+/* program.c */
 void check_missing_symbols(struct link *link);
 
 /* relocate.c. Ensures: the code can run. */

@@ -28,15 +28,16 @@ static bool add_gap(struct gap **link, struct extent extent) {
 }
 
 /* Under a limit on the address space, most of it is left to the heap. */
-bool region_open(struct region *region) {
+bool regions_open(struct region *text, struct region *data) {
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
   size_t size = MIN(LARGEST_REGION, align_up(limit.rlim_cur / 8, PAGE_SIZE));
   void *start = reserve(0, size);
   if (start == MAP_FAILED)
     return false;
-  region->whole = (struct extent){(uintptr_t)start, size};
-  return add_gap(&region->gaps, region->whole);
+  text->whole = (struct extent){(uintptr_t)start, align_up(size / 2, PAGE_SIZE)};
+  data->whole = (struct extent){(uintptr_t)start + text->whole.size, size - text->whole.size};
+  return add_gap(&text->gaps, text->whole) && add_gap(&data->gaps, data->whole);
 }
 
 static void remove_gap(struct gap **link) {
@@ -74,7 +75,7 @@ static void join_with_next(struct gap *gap) {
 }
 
 void region_give(struct region *region, struct extent extent, bool reuses) {
-  if (reserve(extent.start, extent.size) == MAP_FAILED || !reuses)
+  if (!extent.size || reserve(extent.start, extent.size) == MAP_FAILED || !reuses)
     return;
   struct gap *before = NULL, **link = &region->gaps;
   while (*link && (*link)->extent.start < extent.start) {

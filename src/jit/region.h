@@ -19,7 +19,8 @@ struct region {
   struct gap *gaps; /* in address order */
 };
 
-bool region_open(struct region *region);
+/* Text and data lie apart, so that the system can merge the mappings of each. */
+bool regions_open(struct region *text, struct region *data);
 void region_close(struct region *region);
 
 /* Whole pages, zeroed and writable; of size 0 if there is no room. */

@@ -85,7 +85,7 @@ static const char *apply(struct link *link, const struct piece *piece, const Elf
   return NULL;
 }
 
-static void protect_text(struct link *link, int protection) {
+static void set_access(struct link *link, int protection) {
   if (mprotect((void *)link->text.start, link->text.size, protection))
     refuse(link->module, NULL, "the system refuses the JIT its memory: %s", strerrordesc_np(errno));
 }
@@ -97,9 +97,9 @@ static void resolve_indirect_functions(struct link *link, const struct linked_ob
     if (target->address != (uintptr_t)entry->jump)
       continue;
     uintptr_t chosen = ((uintptr_t (*)(void))entry->address)();
-    protect_text(link, PROT_READ | PROT_WRITE);
+    set_access(link, PROT_READ | PROT_WRITE);
     entry->address = chosen;
-    protect_text(link, PROT_READ | PROT_EXEC);
+    set_access(link, PROT_READ | PROT_EXEC);
   }
 }
 
@@ -123,7 +123,7 @@ void apply_relocations(struct link *link) {
     }
   }
   stop_if_reported(link->module);
-  protect_text(link, PROT_READ | PROT_EXEC);
+  set_access(link, PROT_READ | PROT_EXEC);
   for (const struct linked_object *linked = link->objects; linked < end; linked++)
     resolve_indirect_functions(link, linked);
 }

@@ -31,6 +31,8 @@ void report_in_piece(struct link *link, const struct piece *piece, const char *c
         object->symbols[i].st_size)
       error.function = arena_format(arena, "%s", symbol_name(object, i));
   add_error(link->module, error);
+  if (link->module->error_count >= MOST_ERRORS)
+    stop_if_reported(link->module);
 }
 
 static void place_own_symbol(struct link *link, struct linked_object *linked, uint32_t number) {
@@ -94,13 +96,8 @@ static uintptr_t find_export(const struct sp_export *list, const char *name) {
 }
 
 static uintptr_t find_outside(const struct link *link, const char *name) {
-  /* The shared libraries leave these to their static parts. */
-  static const struct sp_export linked_in[] = {{"__tls_get_addr", (action)find_thread_local},
-                                               {"atexit", (action)atexit},
-                                               {"at_quick_exit", (action)at_quick_exit},
-                                               {"pthread_atfork", (action)pthread_atfork},
-                                               {"__cpu_indicator_init", find_cpu},
-                                               {0}};
+  static const struct sp_export linked_in[] = {
+      {"__tls_get_addr", (action)find_thread_local}, {"__cpu_indicator_init", find_cpu}, {0}};
   const struct sp_jit_runtime *runtime = link->jit->runtime;
   uintptr_t address = 0;
   if (!strcmp(name, SP_MUTATOR))
@@ -183,53 +180,4 @@ void resolve_symbols(struct link *link) {
         resolve(link, linked, i, &used);
     mark_duplicates(link, linked);
   }
-}
-
-static void reach(struct link *link, index_array *work, uint32_t piece) {
-  if (piece != NONE && !link->pieces.at[piece].is_reached) {
-    link->pieces.at[piece].is_reached = true;
-    PUSH(&link->module->arena, *work, piece);
-  }
-}
-
-static bool is_root(const struct piece *piece) {
-  static const char *const prefixes[] = {".init_array", ".fini_array", ".eh_frame"};
-  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-    if (!strncmp(piece->name, prefixes[i], strlen(prefixes[i])))
-      return true;
-  return piece->section->sh_flags & SHF_GNU_RETAIN;
-}
-
-/* An unwind table names every function, and keeps none of them. */
-static void follow(struct link *link, index_array *work, const struct piece *piece) {
-  bool is_unwind_table = !strcmp(piece->name, ".eh_frame");
-  size_t count;
-  for (const Elf64_Rela *at = relocations_of(piece, &count); count--; at++) {
-    uint32_t symbol = (uint32_t)ELF64_R_SYM(at->r_info);
-    struct binding *target = &piece->owner->targets[symbol];
-    if (target->is_missing)
-      report_in_piece(link, piece,
-                      arena_format(&link->module->arena, "undefined reference to '%s'",
-                                   symbol_name(piece->owner->object, symbol)));
-    target->is_missing = false;
-    if (target->piece != NONE &&
-        !(is_unwind_table && link->pieces.at[target->piece].section->sh_flags & SHF_EXECINSTR))
-      reach(link, work, target->piece);
-  }
-}
-
-void check_missing_symbols(struct link *link) {
-  index_array work = {0};
-  for (uint32_t i = 0; i < link->pieces.count; i++)
-    if (!link->entry_name || is_root(&link->pieces.at[i]))
-      reach(link, &work, i);
-  if (link->entry_name) {
-    const struct definition *entry = find_definition(link->jit, link->entry_name);
-    if (!entry || entry->code != link->code)
-      refuse(link->module, NULL, "the program has no function @%s", link->entry_name);
-    reach(link, &work, entry->piece);
-  }
-  for (uint32_t i = 0; i < work.count; i++)
-    follow(link, &work, &link->pieces.at[work.at[i]]);
-  stop_if_reported(link->module);
 }

@@ -25,7 +25,7 @@ static void prepare_for_maps(struct module *module) {
 }
 
 /* LLVM's settings for roots in registers belong to the process, so one compilation at a time has
- * them. */
+ * them. It leaves the defaults behind, since the caller may use LLVM's code generator too. */
 static LLVMMemoryBufferRef generate(struct module *module, char **message) {
   static pthread_mutex_t settings = PTHREAD_MUTEX_INITIALIZER;
   bool in_registers = module->options->roots == STILLPOINT_ROOTS_REGISTERS;
@@ -35,6 +35,9 @@ static LLVMMemoryBufferRef generate(struct module *module, char **message) {
       "-fixup-allow-gcptr-in-csr",
       /* It sinks a relocated register's copy into a landing pad, over the exception. */
       "-disable-postra-machine-sink"};
+  const char *const defaults[] = {"stillpoint", "-max-registers-for-gc-values=0",
+                                  "-fixup-allow-gcptr-in-csr=false",
+                                  "-disable-postra-machine-sink=false"};
   LLVMMemoryBufferRef code = NULL;
   LLVMTargetMachineRef machine = target_machine(module);
   pthread_mutex_lock(&settings);
@@ -43,6 +46,7 @@ static LLVMMemoryBufferRef generate(struct module *module, char **message) {
       machine, module->ir,
       module->options->output == STILLPOINT_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile, message,
       &code);
+  LLVMParseCommandLineOptions(COUNT_OF(defaults), defaults, NULL);
   pthread_mutex_unlock(&settings);
   return code;
 }

@@ -132,3 +132,20 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
       else if (as_written && is_call(instruction))
         check_loans(module, instruction);
 }
+
+void check_coroutines(struct module *module) {
+  EACH_FUNCTION (function, module) {
+    if (!LLVMGetIntrinsicID(function) ||
+        strncmp(name_of(function), "llvm.coro.begin", strlen("llvm.coro.begin")) != 0)
+      continue;
+    EACH_USE (use, function) {
+      LLVMValueRef owner = function_of(LLVMGetUser(use));
+      if (is_managed(owner) && handles_references(module, owner))
+        report(
+            module, LLVMGetUser(use),
+            "LLVM keeps a coroutine's values in a frame that the collector does not scan; use "
+            "handles in it in place of references, or give it a stack of its own with sp_suspend");
+    }
+  }
+  stop_if_reported(module);
+}

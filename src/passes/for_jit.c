@@ -2,8 +2,10 @@
  * of the process may be further away than 32 bits reach, and new thread-locals have no fixed place.
  */
 #include "abi/fast_path.h"
+#include "src/passes/for_linker.h"
 #include "src/passes/passes.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 static void copy_attributes(struct module *module, LLVMValueRef to, LLVMValueRef from) {
@@ -68,10 +70,41 @@ static void leave_pie(struct module *module) {
   }
 }
 
+/* The C library leaves these to its static part, which adds the caller's `__dso_handle` as the last
+ * argument. So what code registers goes when the code does. */
+static void define_registrars(struct module *module) {
+  static const struct {
+    const char *name, *real_name;
+    unsigned given, passed;
+  } rows[] = {{"atexit", "__cxa_atexit", 1, 3},
+              {"at_quick_exit", "__cxa_at_quick_exit", 1, 2},
+              {"pthread_atfork", "__register_atfork", 3, 4}};
+  for (size_t i = 0; i < COUNT_OF(rows); i++) {
+    LLVMValueRef function = LLVMGetNamedFunction(module->ir, rows[i].name);
+    if (!function || !LLVMIsDeclaration(function) || LLVMCountParams(function) != rows[i].given)
+      continue;
+    LLVMValueRef handle = LLVMGetNamedGlobal(module->ir, "__dso_handle"), arguments[4];
+    for (unsigned k = 0; k < rows[i].passed; k++)
+      arguments[k] = k < rows[i].given ? LLVMGetParam(function, k) : LLVMConstNull(module->pointer);
+    arguments[rows[i].passed - 1] =
+        handle ? handle : LLVMAddGlobal(module->ir, module->i8, "__dso_handle");
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    LLVMSetSubprogram(function, NULL);
+    LLVMPositionBuilderAtEnd(module->builder,
+                             LLVMAppendBasicBlockInContext(module->context, function, ""));
+    LLVMSetCurrentDebugLocation2(module->builder, NULL);
+    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(function));
+    LLVMValueRef status =
+        build_leaf_call(module, rows[i].real_name, type, arguments, rows[i].passed);
+    LLVMBuildRet(module->builder, type == module->nothing ? NULL : status);
+  }
+}
+
 void prepare_for_jit(struct module *module) {
   if (!targets_x86_64_linux(module))
     refuse(module, NULL, "the JIT runs code for x86-64 Linux, not for '%s'",
            LLVMGetTarget(module->ir));
+  define_registrars(module);
   value_array imports = {0};
   EACH_GLOBAL (global, module) {
     if (LLVMIsThreadLocal(global) && strcmp(name_of(global), SP_MUTATOR) != 0)

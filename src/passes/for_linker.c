@@ -1,4 +1,5 @@
 /* Spells out what the linker must do with a module's variables, alike for both back ends. */
+#include "src/passes/for_linker.h"
 #include "src/passes/passes.h"
 
 #include <llvm-c/Comdat.h>

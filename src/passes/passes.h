@@ -20,9 +20,11 @@
 /* The steps before LLVM's optimizer, for a caller who runs that itself. */
 void protect_module(struct module *module);
 
-/* The mark that this leaves, and what is required of a module that has it. */
+/* The marks that this leaves, and what is required of a module that has them. The second must come
+ * before `module_configure` gives out strategies. */
 void mark_protected(struct module *module);
-void check_protection(struct module *module);
+void check_protected_functions(struct module *module);
+void take_up_protected(struct module *module);
 
 /* Everything up to and including LLVM's optimizer, for the whole module.
  * Ensures: every reference is a value or a member of reference type, and no marker hides one. */
@@ -115,20 +117,14 @@ static inline LLVMValueRef mask_of_store(LLVMValueRef call) {
   return LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1);
 }
 
+/* The same for the frames of LLVM's coroutines. */
+void check_coroutines(struct module *module);
+
 /* `own_barrier` is the module's, or null for the built-in collector's. */
 void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);
 /* A barrier for each lane of what has been stored. */
 void build_barriers(struct module *module, LLVMValueRef address, LLVMValueRef value,
                     LLVMValueRef own_barrier);
-
-/* Both require `prepare_module`, and are for a back end only. */
-void prepare_for_linker(struct module *module);
-void prepare_for_jit(struct module *module);
-
-/* Whether a linker defines `__start_` and `__stop_` for the section. */
-bool is_bounded_section(const char *name);
-
-enum { DEFAULT_PRIORITY = 65535 }; /* of constructors and destructors */
 
 /* Adds the unit's note and its table of global roots to the module, after all its functions. */
 void describe_unit(struct module *module);

@@ -153,6 +153,7 @@ static void keep_hook(LLVMValueRef hook) {
 }
 
 static void run_first_steps(struct module *module) {
+  check_coroutines(module);
   fold_statepoints(module);
   lower_gc_intrinsics(module);
   after_pass(module, PASS_FOLD, NULL);
@@ -187,7 +188,7 @@ static void optimize(struct module *module, LLVMValueRef hooks[2]) {
 
 void prepare_module(struct module *module) {
   LLVMValueRef hooks[] = {own_poll(module), own_barrier(module)};
-  (module->is_protected ? check_protection : run_first_steps)(module);
+  (module->is_protected ? take_up_protected : run_first_steps)(module);
   if (module->options->optimization)
     optimize(module, hooks);
   simplify_masked_accesses(module);

@@ -7,6 +7,8 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stillpoint.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* Keeps a number in a box, from a constructor on, and another for each thread. */
 static const char counter[] =
@@ -118,11 +120,35 @@ static void options_must_fit(void **state) {
         &result, "no pass 'nope'");
   sp_collect();
   struct stillpoint_options options = {.tagging = STILLPOINT_TAGGING_ODD_INTS};
-  fails(stillpoint_jit_new(&sp_jit_runtime, &options, &result), &result, "has no tagging");
+  fails(stillpoint_jit_new(&sp_jit_runtime, &options, &result), &result, "mixed tagging");
   struct stillpoint_jit *jit = open_jit(STILLPOINT_BACKEND_DEFAULT);
   fails(add(jit, "@root = global ptr addrspace(1) null\n!llvm.module.flags = !{!0}\n"
                  "!0 = !{i32 1, !\"stillpoint.tagging\", !\"even-ints\"}"),
         &result, "mixed tagging");
+  stillpoint_jit_free(jit);
+}
+
+static void handlers_go_with_their_code(void **state) {
+  (void)state;
+  struct stillpoint_jit *jit = open_jit(STILLPOINT_BACKEND_DEFAULT);
+  struct stillpoint_code *code =
+      add(jit, "declare void @note(i64)\n"
+               "declare i32 @atexit(ptr)\n"
+               "declare i32 @pthread_atfork(ptr, ptr, ptr)\n"
+               "define void @handler() { call void @note(i64 77) ret void }\n"
+               "define i64 @register() {\n"
+               "  call i32 @atexit(ptr @handler)\n"
+               "  call i32 @pthread_atfork(ptr @handler, ptr null, ptr null)\n"
+               "  ret i64 0\n"
+               "}\n");
+  succeeds(code, &result);
+  call(jit, "register");
+  succeeds(stillpoint_jit_remove(jit, code, &result), &result);
+  assert_int_equal(noted, 77);
+  pid_t child = fork();
+  if (!child)
+    _exit(0);
+  assert_int_equal(waitpid(child, NULL, 0), child);
   stillpoint_jit_free(jit);
 }
 
@@ -153,6 +179,16 @@ static void memory_stays_flat(void **state) {
   size_t bytes = mallinfo2().uordblks, mappings = count_mappings();
   assert_int_equal(run_rounds(jit, 10000), 0);
   assert_in_range(mallinfo2().uordblks, 0, bytes + 100000);
+  assert_in_range(count_mappings(), 0, mappings + 100);
+  stillpoint_jit_free(jit);
+}
+
+static void mappings_merge(void **state) {
+  (void)state;
+  struct stillpoint_jit *jit = open_jit(STILLPOINT_BACKEND_DEFAULT);
+  size_t mappings = count_mappings();
+  for (int i = 0; i < 1000; i++)
+    succeeds(add(jit, "@own = internal global ptr addrspace(1) null"), &result);
   assert_in_range(count_mappings(), 0, mappings + 100);
   stillpoint_jit_free(jit);
 }
@@ -204,8 +240,11 @@ static void threads_share_the_heap(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(code_comes_and_goes), cmocka_unit_test(options_must_fit),
-      cmocka_unit_test(memory_stays_flat), cmocka_unit_test(threads_share_the_heap)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(code_comes_and_goes),
+                                     cmocka_unit_test(options_must_fit),
+                                     cmocka_unit_test(handlers_go_with_their_code),
+                                     cmocka_unit_test(memory_stays_flat),
+                                     cmocka_unit_test(mappings_merge),
+                                     cmocka_unit_test(threads_share_the_heap)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

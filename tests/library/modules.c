@@ -4,6 +4,8 @@
 #include "Inputs/check.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
 
@@ -113,6 +115,51 @@ static void steps_run_apart(void **state) {
   LLVMContextDispose(context);
 }
 
+static LLVMMemoryBufferRef generate_with_llvm(void) {
+  struct stillpoint_result result;
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMModuleRef module = stillpoint_rewrite(
+      parse(context, keeper),
+      &(struct stillpoint_options){.collector = STILLPOINT_COLLECTOR_EXTERNAL}, &result);
+  succeeds(module, &result);
+  LLVMTargetMachineRef machine =
+      LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(module), "", "",
+                              LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMMemoryBufferRef code = NULL;
+  assert_false(LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, NULL, &code));
+  LLVMDisposeTargetMachine(machine);
+  LLVMContextDispose(context);
+  return code;
+}
+
+/* Its walker may be unable to find a root in a register. */
+static void callers_code_generator_keeps_its_defaults(void **state) {
+  (void)state;
+  struct stillpoint_result result;
+  succeeds(stillpoint_compile("", keeper, strlen(keeper),
+                              &(struct stillpoint_options){.backend = STILLPOINT_BACKEND_LLVM},
+                              &result),
+           &result);
+  LLVMMemoryBufferRef code = generate_with_llvm();
+  assert_true(stillpoint_show_maps("", LLVMGetBufferStart(code), LLVMGetBufferSize(code),
+                                   STILLPOINT_VIEW_TABLE, &result));
+  assert_non_null(strstr(result.data, "reference [rsp"));
+  stillpoint_result_free(&result);
+  LLVMDisposeMemoryBuffer(code);
+}
+
+static void unusable_modules_are_refused(void **state) {
+  (void)state;
+  struct stillpoint_result result;
+  fails(stillpoint_protect(NULL, NULL, &result), &result, "null");
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMModuleRef lazy;
+  assert_false(LLVMGetBitcodeModuleInContext2(
+      context, LLVMWriteBitcodeToMemoryBuffer(parse(context, keeper)), &lazy));
+  fails(stillpoint_compile_module(lazy, NULL, &result), &result, "not lazily");
+  LLVMContextDispose(context);
+}
+
 enum { THREADS = 4, WAYS = 4, TURNS = 20 };
 static struct stillpoint_result expected[WAYS];
 
@@ -149,8 +196,11 @@ static void threads_do_not_interfere(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(module_and_text_agree), cmocka_unit_test(errors_are_values),
-      cmocka_unit_test(steps_run_apart), cmocka_unit_test(threads_do_not_interfere)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(module_and_text_agree),
+                                     cmocka_unit_test(errors_are_values),
+                                     cmocka_unit_test(steps_run_apart),
+                                     cmocka_unit_test(callers_code_generator_keeps_its_defaults),
+                                     cmocka_unit_test(unusable_modules_are_refused),
+                                     cmocka_unit_test(threads_do_not_interfere)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

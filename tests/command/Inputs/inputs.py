@@ -55,7 +55,11 @@ def ordinary_files():
     windows = b"\xef\xbb\xbf" + C.replace(b"\n", b"\r\n")
     for name, contents in [("y.C", C), ("y.ll", C), ("@y $(x).c", C), ("y.c", windows)]:
         assert run("stillpoint", "run", saved(name, contents)).returncode == 42, name
-    assert run("stillpoint", "run", "-", given=C).returncode == 42
+    for stream in ["-", "/dev/stdin"]:
+        assert run("stillpoint", "run", stream, given=C).returncode == 42
+    assert len({run("stillpoint", "compile", "-g", "-", "-o", "-", given=C).stdout for _ in "ab"}) == 1
+    assert run("stillpoint", "rewrite", saved("y.txt", C), "-o", "y.txt").returncode == 2
+    assert run("stillpoint", "compile", "clean.ll", "-o", "n" * 255).returncode == 0
     assert run("stillpoint", "run", saved("object.c", clean)).returncode == 42
     return bitcode, clean
 
@@ -81,6 +85,8 @@ def bad_files(bitcode, clean):
     refused("chain.ll", f"%t0 = type {{ i8 }}\n{chain}@x = global %t3000 undef".encode(), "nest")
     backwards = "\n".join(reversed(chain.splitlines()))
     refused("back.ll", f"{backwards}\n%t0 = type {{ i8 }}".encode(), "named types nest")
+    both = "".join(f"%t{i + 1} = type {'{' * 40} %t{i} {'}' * 40}\n" for i in range(40))
+    refused("both.ll", f"%t0 = type {{ i8 }}\n{both}".encode(), "named types nest")
     for large in ["[100000000 x i64]", "<10000000 x i64>", "i8000000"]:
         copy = f"define void @f(ptr %p) {{\n%v = load {large}, ptr %p\nstore {large} %v, ptr null\n"
         refused("large.ll", f"{copy}ret void }}".encode(), "which is the limit")
