@@ -67,11 +67,11 @@ static struct bytes text_of(struct arena *arena, const struct input *input, cons
 static bool print_source_line(struct bytes text, unsigned number, unsigned column) {
   const char *line = (const char *)text.at, *end = line + text.count;
   line += start_of_text(text.at, text.count);
-  for (unsigned i = 1; i < number && line; i++)
-    if ((line = memchr(line, '\n', end - line)))
-      line++;
-  if (!line)
-    return false;
+  for (unsigned i = 1; i < number; i++, line++) {
+    line = memchr(line, '\n', end - line);
+    if (!line)
+      return false;
+  }
   size_t length = 0, before = column ? column - 1 : 0;
   while (line + length < end && line[length] != '\n' && line[length] != '\r')
     length++;

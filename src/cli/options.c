@@ -219,7 +219,7 @@ struct invocation parse_command_line(struct arena *arena, int count, char **word
     fail(EXIT_BAD_USAGE, "%s needs an output: -o FILE", words[1]);
   if (WRITING_IR >> command & 1 && ends_with(invocation.output, ".ll"))
     write_text(&invocation);
-  if (invocation.depfile && !strcmp(invocation.depfile, invocation.output))
+  if (invocation.depfile && invocation.output && !strcmp(invocation.depfile, invocation.output))
     fail(EXIT_BAD_USAGE, "-o and --depfile name the same file");
   return invocation;
 }

@@ -56,7 +56,7 @@ extern const struct option_row {
   const char *purpose;
 } rows[];
 
-#define EACH_ROW(row) for (const struct option_row *row = rows; (row)->key; (row)++)
+#define EACH_ROW(row) for (const struct option_row *(row) = rows; (row)->key; (row)++)
 
 /* What --print-after takes, between bars. */
 extern const char passes[];

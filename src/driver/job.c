@@ -103,7 +103,7 @@ static void hand_over_errors(const struct stillpoint_error *errors, size_t count
     for (size_t k = 0; k < STRINGS_OF_ERROR; k++)
       size += *strings[k] ? strlen(*strings[k]) + 1 : 0;
   }
-  struct stillpoint_error *list = malloc(size);
+  struct stillpoint_error *list = malloc(size + 1);
   FILE *text = list ? open_memstream(&result->errors, &size) : NULL;
   if (!text) {
     free(list);

@@ -33,7 +33,8 @@ static _Noreturn void refuse_nesting(struct module *module, struct text_line lin
 /* Moves past a name that starts with its sigil. */
 static const void *hash_name(const char **at, const char *end) {
   uint64_t hash = 0;
-  bool is_quoted = ++*at < end && **at == '"';
+  ++*at;
+  bool is_quoted = *at < end && **at == '"';
   for (*at += is_quoted; *at < end && (is_quoted ? **at != '"' : is_in_name(**at)); ++*at)
     hash = hash_mix(hash, (unsigned char)**at);
   *at += is_quoted && *at < end;
@@ -68,7 +69,9 @@ void check_nesting(struct module *module) {
     struct text_line line = next_line(&scanner);
     if (scanner.deepest > DEEPEST_NESTING)
       refuse_nesting(module, line, "brackets");
-    if (is_outside && (is_in_type = line.start < line.end && *line.start == '%')) {
+    if (is_outside)
+      is_in_type = line.start < line.end && *line.start == '%';
+    if (is_outside && is_in_type) {
       const char *name = line.start;
       table_set_index(&names.by_hash, hash_name(&name, line.end), names.types.count);
       PUSH(&module->scratch, names.types, {line});

@@ -70,8 +70,8 @@ static bool find_instruction(struct text_line *line) {
   if (at == line->start && at < line->end && *at == '"')
     at = find_or_end(at + 1, line->end, "\"") + 1;
   if (at < line->end && *at == ':') {
-    while (++at < line->end && isspace((unsigned char)*at))
-      continue;
+    for (at++; at < line->end && isspace((unsigned char)*at);)
+      at++;
     line->column += (unsigned)(at - line->start);
     line->start = at;
   }
@@ -139,7 +139,7 @@ void add_text_positions(struct module *module) {
   EACH_FUNCTION (function, module)
     definitions += !LLVMIsDeclaration(function);
   EACH_FUNCTION (function, module) {
-    if (LLVMIsDeclaration(function) || definitions != bodies.count)
+    if (LLVMIsDeclaration(function) || definitions != bodies.count || next == bodies.count)
       continue;
     const line_array *lines = &bodies.at[next++];
     const char *name = name_of(function);

@@ -83,8 +83,8 @@ static void errors_are_values(void **state) {
   LLVMModuleRef module = parse(context, forger);
   fails(stillpoint_compile_module(module, NULL, &result), &result, "mine: error: in @forge");
   fails(stillpoint_protect(module, NULL, &result), &result, "cannot be traced");
-  fails(stillpoint_compile_module(module, &(struct stillpoint_options){.tagging = 9}, &result),
-        &result, "'tagging' is 9");
+  fails(stillpoint_compile_module(module, &(struct stillpoint_options){.optimization = 9}, &result),
+        &result, "'optimization' is 9");
   LLVMAppendBasicBlockInContext(context, LLVMGetFirstFunction(module), "unfinished");
   fails(stillpoint_rewrite(module, NULL, &result), &result, "in @forge: the module is not valid");
   LLVMContextDispose(context);
