@@ -32,6 +32,7 @@ static void index_instructions(struct allocation *allocation) {
         PUSH(arena, allocation->calls, i);
         frequency += block->frequency;
       }
+      function->used_registers |= instruction->clobbers;
       allocation->block_of[i] = number;
       allocation->safepoints_before[i + 1] = allocation->safepoints.count;
       allocation->calls_before[i + 1] = allocation->calls.count;

@@ -75,6 +75,7 @@ struct bundle {
   uint32_t size;
   mir_location location;
   uint32_t visited; /* by the latest search for victims */
+  bool has_fixed_use;
 };
 
 struct allocation {

@@ -20,6 +20,8 @@ struct bank {
   struct row *starts;              /* the first point of each assigned segment within each word */
   uint32_t *owners[MIR_BANK_SIZE]; /* by half the number of such a point: the bundle */
   uint32_t allocatable, ever_clobbered;
+  const uint8_t *order; /* cheapest first */
+  uint8_t count, rank[MIR_BANK_SIZE];
 };
 
 struct assignment {
@@ -46,8 +48,12 @@ static struct bank *open_bank(struct assignment *state, unsigned number) {
   bank->busy = NEW(function->arena, struct row, words);
   bank->clobbered = NEW(function->arena, struct row, words);
   bank->starts = NEW(function->arena, struct row, words);
-  for (unsigned i = 0; i < function->target->order_count[number]; i++)
-    bank->allocatable |= 1U << function->target->order[number][i];
+  bank->order = function->target->order[number];
+  bank->count = function->target->order_count[number];
+  for (uint8_t i = 0; i < bank->count; i++) {
+    bank->allocatable |= 1U << bank->order[i];
+    bank->rank[bank->order[i]] = i;
+  }
   bank->allocatable &= (uint32_t)~(function->reserved >> number * MIR_BANK_SIZE);
   for (uint32_t i = 0; i < function->instructions.count; i++) {
     const struct mir_instruction *instruction = &function->instructions.at[i];
@@ -71,14 +77,22 @@ static uint32_t clear_in(const struct row *rows, const struct bundle *bundle, ui
   EACH (segment, bundle->segments)
     for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
       uint64_t bits = bits_in_word(segment, word);
-      uint32_t taken = 0;
-      for (unsigned r = MIR_BANK_SIZE; r-- > 0;)
-        taken = 2 * taken + ((rows[word].bits[r] & bits) != 0);
-      candidates &= ~taken;
+      EACH_BIT (r, candidates)
+        if (rows[word].bits[r] & bits)
+          candidates &= ~(1U << r);
       if (!candidates)
         return 0;
     }
   return candidates;
+}
+
+static bool is_free(const struct bank *bank, const struct bundle *bundle, unsigned r) {
+  const struct segment *segment = bundle->segments.at, *end = segment + bundle->segments.count;
+  for (; segment < end; segment++)
+    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++)
+      if (bank->busy[word].bits[r] & bits_in_word(segment, word))
+        return false;
+  return true;
 }
 
 static void occupy(struct assignment *state, uint32_t number, unsigned r) {
@@ -169,38 +183,61 @@ static bool take_by_force(struct assignment *state, struct bank *bank, uint32_t 
   return true;
 }
 
-/* The free register that saves the most moves, or else the cheapest. */
-static unsigned choose_register(const struct allocation *allocation, const struct bundle *bundle,
-                                uint32_t free) {
-  const struct mir_function *function = allocation->function;
-  const struct web *web = &allocation->webs.at[bundle->web];
-  float saved[MIR_BANK_SIZE + 1] = {0};
-  saved[web->last_register] = bundle->benefit / 4;
+/* What each register would save in moves. */
+struct wishes {
+  uint32_t registers;
+  float saved[MIR_BANK_SIZE]; /* only for those */
+};
+
+static void wish(struct wishes *wishes, unsigned r, float saved) {
+  wishes->saved[r] = wishes->registers >> r & 1 ? wishes->saved[r] + saved : saved;
+  wishes->registers |= 1U << r;
+}
+
+static void find_wishes(const struct allocation *allocation, const struct bundle *bundle,
+                        struct wishes *wishes) {
+  const struct web *webs = allocation->webs.at;
+  wishes->registers = 0;
+  if (webs[bundle->web].last_register)
+    wish(wishes, webs[bundle->web].last_register - 1, bundle->benefit / 4);
   EACH (segment, bundle->segments) {
-    const struct lifetime *lifetime = &allocation->lifetimes[segment->value];
-    if (lifetime->partner && segment->first_use < segment->end_use)
-      saved[allocation->webs.at[allocation->lifetimes[lifetime->partner].web].last_register] +=
-          block_at(allocation, segment->from)->frequency / 2;
-    for (uint32_t i = segment->first_use; i < segment->end_use; i++) {
-      const struct mir_operand *operand = &function->operands.at[allocation->uses[i].operand];
+    mir_id partner = allocation->lifetimes[segment->value].partner;
+    unsigned theirs = partner ? webs[allocation->lifetimes[partner].web].last_register : 0;
+    if (theirs && segment->first_use < segment->end_use)
+      wish(wishes, theirs - 1, block_at(allocation, segment->from)->frequency / 2);
+    for (uint32_t i = segment->first_use; bundle->has_fixed_use && i < segment->end_use; i++) {
+      struct use use = allocation->uses[i];
+      const struct mir_operand *operand = &allocation->function->operands.at[use.operand];
       if (operand->flags & MIR_FIXED)
-        saved[operand->other % MIR_BANK_SIZE + 1] +=
-            block_at(allocation, allocation->uses[i].point)->frequency;
+        wish(wishes, operand->other % MIR_BANK_SIZE, block_at(allocation, use.point)->frequency);
     }
   }
-  uint32_t costly = (uint32_t)(function->target->callee_saved >> web->bank * MIR_BANK_SIZE);
-  if (free & ~costly && bundle->stage == STAGE_QUICK_EXIT)
-    free &= ~costly;
-  unsigned best = 0;
-  float most = -1;
-  for (unsigned i = 0; i < function->target->order_count[web->bank]; i++) {
-    unsigned r = function->target->order[web->bank][i];
-    if (free >> r & 1 && saved[r + 1] > most) {
-      best = r;
-      most = saved[r + 1];
-    }
+}
+
+/* The free candidate that saves the most moves, or else the cheapest; or NONE. */
+static unsigned choose_register(const struct allocation *allocation, const struct bank *bank,
+                                const struct bundle *bundle, uint32_t candidates) {
+  struct wishes wishes;
+  find_wishes(allocation, bundle, &wishes);
+  unsigned best = NONE;
+  EACH_BIT (r, wishes.registers & candidates)
+    if ((best == NONE || wishes.saved[r] > wishes.saved[best] ||
+         (wishes.saved[r] == wishes.saved[best] && bank->rank[r] < bank->rank[best])) &&
+        is_free(bank, bundle, (unsigned)r))
+      best = (unsigned)r;
+  if (best != NONE)
+    return best;
+  /* Most bundles lie within one word, or are ruled out by their first. */
+  const struct segment *first = bundle->segments.at;
+  const struct row *row = &bank->busy[first->from / WORD];
+  uint64_t bits = bits_in_word(first, first->from / WORD);
+  candidates &= ~wishes.registers;
+  for (unsigned i = 0; i < bank->count; i++) {
+    unsigned r = bank->order[i];
+    if (!(row->bits[r] & bits) && candidates >> r & 1 && is_free(bank, bundle, r))
+      return r;
   }
-  return best;
+  return NONE;
 }
 
 static bool crosses_safepoint(const struct allocation *allocation, const struct bundle *bundle) {
@@ -218,9 +255,14 @@ static void assign(struct assignment *state, uint32_t number) {
   uint32_t candidates = bank->allocatable;
   if (web->traced && allocation->function->roots_on_stack && crosses_safepoint(allocation, bundle))
     candidates = 0;
-  uint32_t free = clear_in(bank->busy, bundle, candidates);
-  if (free)
-    occupy(state, number, choose_register(allocation, bundle, free));
+  uint32_t costly =
+      (uint32_t)(allocation->function->target->callee_saved >> web->bank * MIR_BANK_SIZE);
+  unsigned r = bundle->stage == STAGE_QUICK_EXIT
+                   ? choose_register(allocation, bank, bundle, candidates & ~costly)
+                   : NONE;
+  r = r == NONE ? choose_register(allocation, bank, bundle, candidates) : r;
+  if (r != NONE)
+    occupy(state, number, r);
   else if (bundle->stage == STAGE_REMAINDER || !take_by_force(state, bank, number, candidates))
     split_bundle(allocation, number);
 }
@@ -236,8 +278,9 @@ void add_bundle(struct allocation *allocation, uint32_t web, segment_array segme
     bundle.size += segment->to - segment->from;
     for (uint32_t i = segment->first_use; i < segment->end_use; i++) {
       struct use use = allocation->uses[i];
-      bool is_optional = allocation->function->operands.at[use.operand].flags & MIR_ANY;
-      bundle.benefit += block_at(allocation, use.point)->frequency * (is_optional ? 0.75F : 1);
+      unsigned flags = allocation->function->operands.at[use.operand].flags;
+      bundle.benefit += block_at(allocation, use.point)->frequency * (flags & MIR_ANY ? 0.75F : 1);
+      bundle.has_fixed_use |= (flags & MIR_FIXED) != 0;
     }
   }
   bundle.weight =

@@ -30,6 +30,10 @@ static bool block_needs_frame(const struct mir_function *function, const struct 
   return false;
 }
 
+static bool starts_with_frame(const struct mir_function *function) {
+  return function->always_has_frame || block_needs_frame(function, &function->blocks.at[0]);
+}
+
 static void give_frame(struct arena *arena, bool *has_frame, index_array *work, uint32_t block) {
   if (!has_frame[block])
     PUSH(arena, *work, block);
@@ -40,8 +44,6 @@ static void give_frame(struct arena *arena, bool *has_frame, index_array *work, 
  * block, so either all the predecessors of a block have a frame, or none has. Returns null if no
  * exit is left without one. */
 static bool *find_framed_blocks(const struct mir_function *function, const struct graph *graph) {
-  if (function->always_has_frame || block_needs_frame(function, &function->blocks.at[0]))
-    return NULL;
   bool *has_frame = NEW(function->arena, bool, graph->count),
        *follows_frame = NEW(function->arena, bool, graph->count);
   index_array work = {0};
@@ -72,8 +74,9 @@ static bool *find_framed_blocks(const struct mir_function *function, const struc
 range_array find_quick_exits(const struct allocation *allocation) {
   const struct mir_function *function = allocation->function;
   range_array points = {0};
-  const bool *has_frame =
-      allocation->calls.count ? find_framed_blocks(function, &allocation->graph) : NULL;
+  const bool *has_frame = allocation->calls.count && !starts_with_frame(function)
+                              ? find_framed_blocks(function, &allocation->graph)
+                              : NULL;
   for (uint32_t block = 0; has_frame && block < function->blocks.count; block++)
     if (!has_frame[block])
       PUSH(allocation->arena, points,
@@ -82,16 +85,9 @@ range_array find_quick_exits(const struct allocation *allocation) {
 }
 
 void place_frame(struct mir_function *function) {
-  EACH (instruction, function->instructions) {
-    function->used_registers |= instruction->clobbers;
-    for (uint32_t i = 0; i < instruction->operand_count; i++)
-      if (mir_place_of(mir_operands(function, instruction)[i].location) == MIR_IN_REGISTER)
-        function->used_registers |=
-            mir_bit(mir_index_of(mir_operands(function, instruction)[i].location));
-  }
-  struct graph graph = mir_graph(function);
-  const bool *has_frame = find_framed_blocks(function, &graph);
-  for (uint32_t number = 0; number < graph.count; number++) {
+  struct graph graph = starts_with_frame(function) ? (struct graph){0} : mir_graph(function);
+  const bool *has_frame = graph.count ? find_framed_blocks(function, &graph) : NULL;
+  for (uint32_t number = 0; number < function->blocks.count; number++) {
     struct mir_block *block = &function->blocks.at[number];
     block->has_frame = !has_frame || has_frame[number];
     if (number && has_frame)

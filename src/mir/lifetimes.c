@@ -25,50 +25,62 @@ struct liveness {
   uint32_t *reach;
 };
 
-static void count_or_place(struct liveness *state, bool place, uint32_t operand, uint32_t point) {
+static void add_use(struct liveness *state, uint32_t operand, uint32_t point) {
   struct allocation *allocation = state->allocation;
-  const struct mir_operand *at = &state->function->operands.at[operand];
-  struct lifetime *lifetime = &allocation->lifetimes[at->value];
-  if (place)
-    allocation->uses[lifetime->end_use] = (struct use){point, operand};
-  lifetime->end_use++;
-  if (at->flags & MIR_DEF)
-    lifetime->defined_at = point;
+  struct lifetime *lifetime = &allocation->lifetimes[state->function->operands.at[operand].value];
+  allocation->uses[lifetime->end_use++] = (struct use){point, operand};
 }
 
-static void visit_operands(struct liveness *state, bool place) {
-  struct mir_function *function = state->function;
-  EACH (block, function->blocks) {
-    for (uint32_t i = 0; i < block->parameter_count; i++)
-      count_or_place(state, place, block->first_parameter + i, block->first * POINTS);
-    for (uint32_t i = block->first; i < block->end; i++) {
-      const struct mir_instruction *instruction = &function->instructions.at[i];
-      for (uint32_t k = 0; k < instruction->operand_count; k++) {
-        bool defines = mir_operands(function, instruction)[k].flags & MIR_DEF;
-        count_or_place(state, place, instruction->first_operand + k,
-                       i * POINTS + (defines ? WRITE_POINT : READ_POINT));
-      }
-    }
-    for (uint32_t e = 0; e < block->edge_count; e++) {
-      const struct mir_edge *edge = &mir_edges(function, block)[e];
-      for (uint32_t i = 0; i < function->blocks.at[edge->target].parameter_count; i++)
-        count_or_place(state, place, edge->first_argument + i, block->end * POINTS - 1);
-    }
+/* Each value gets room for all the operands that name it, even those of removed instructions. */
+static void make_room_for_uses(struct allocation *allocation) {
+  const struct mir_function function = *allocation->function;
+  struct lifetime *lifetimes = allocation->lifetimes;
+  for (uint32_t i = 0; i < function.operands.count; i++)
+    lifetimes[function.operands.at[i].value].end_use++;
+  for (uint32_t value = 0, total = 0; value < function.values.count; value++) {
+    lifetimes[value].first_use = total;
+    total += lifetimes[value].end_use;
+    lifetimes[value].end_use = lifetimes[value].first_use;
+  }
+  allocation->uses = NEW_UNSET(allocation->arena, struct use, function.operands.count);
+}
+
+/* Whatever an instruction names is needed. */
+static void index_operands(struct allocation *allocation, uint32_t instruction) {
+  const struct mir_function *function = allocation->function;
+  const struct mir_operand *operands = function->operands.at;
+  struct lifetime *lifetimes = allocation->lifetimes;
+  struct use *uses = allocation->uses;
+  uint32_t first = function->instructions.at[instruction].first_operand;
+  for (uint32_t i = first, end = first + function->instructions.at[instruction].operand_count;
+       i < end; i++) {
+    struct lifetime *lifetime = &lifetimes[operands[i].value];
+    uint32_t point = instruction * POINTS + READ_POINT;
+    if (operands[i].flags & MIR_DEF)
+      lifetime->defined_at = point = instruction * POINTS + WRITE_POINT;
+    uses[lifetime->end_use++] = (struct use){point, i};
+    lifetime->needed = true;
   }
 }
 
 static void index_uses(struct liveness *state) {
   struct allocation *allocation = state->allocation;
-  visit_operands(state, false);
-  uint32_t total = 0;
-  for (mir_id value = 0; value < state->function->values.count; value++) {
-    struct lifetime *lifetime = &allocation->lifetimes[value];
-    lifetime->first_use = total;
-    total += lifetime->end_use;
-    lifetime->end_use = lifetime->first_use;
+  struct mir_function *function = state->function;
+  make_room_for_uses(allocation);
+  EACH (block, function->blocks) {
+    for (uint32_t i = block->first_parameter; i < block->first_parameter + block->parameter_count;
+         i++)
+      add_use(state, i,
+              allocation->lifetimes[function->operands.at[i].value].defined_at =
+                  block->first * POINTS);
+    for (uint32_t i = block->first; i < block->end; i++)
+      index_operands(allocation, i);
+    for (uint32_t e = 0; e < block->edge_count; e++) {
+      const struct mir_edge *edge = &mir_edges(function, block)[e];
+      for (uint32_t i = 0; i < function->blocks.at[edge->target].parameter_count; i++)
+        add_use(state, edge->first_argument + i, block->end * POINTS - 1);
+    }
   }
-  allocation->uses = NEW(allocation->arena, struct use, total);
-  visit_operands(state, true);
 }
 
 static void index_parameters(struct liveness *state) {
@@ -92,21 +104,20 @@ static void index_parameters(struct liveness *state) {
 static void mark_needed(struct liveness *state, mir_id first) {
   struct allocation *allocation = state->allocation;
   struct mir_function *function = state->function;
+  allocation->lifetimes[first].needed = true;
   PUSH(allocation->arena, state->work, first);
   while (state->work.count) {
     mir_id value = POP(state->work);
-    struct lifetime *lifetime = &allocation->lifetimes[value];
-    if (lifetime->needed)
-      continue;
-    lifetime->needed = true;
     if (state->parameter_number[value] == NONE)
       continue;
-    uint32_t block = allocation->block_of[instruction_at(lifetime->defined_at)];
-    for (uint32_t e = state->first_incoming[block]; e != NONE; e = state->next_incoming[e])
-      PUSH(allocation->arena, state->work,
-           function->operands
-               .at[function->edges.at[e].first_argument + state->parameter_number[value]]
-               .value);
+    uint32_t block = allocation->block_of[instruction_at(allocation->lifetimes[value].defined_at)];
+    for (uint32_t e = state->first_incoming[block]; e != NONE; e = state->next_incoming[e]) {
+      uint32_t operand = function->edges.at[e].first_argument + state->parameter_number[value];
+      mir_id argument = function->operands.at[operand].value;
+      if (!allocation->lifetimes[argument].needed)
+        PUSH(allocation->arena, state->work, argument);
+      allocation->lifetimes[argument].needed = true;
+    }
   }
 }
 
@@ -143,6 +154,27 @@ static void add_range(struct liveness *state, mir_id value, uint32_t from, uint3
   PUSH(state->allocation->arena, *segments, {.value = value, .from = from, .to = to});
 }
 
+static uint32_t last_point_of(const struct liveness *state, struct use use) {
+  return use.point + (state->function->operands.at[use.operand].flags & MIR_LATE ? WRITE_POINT : 0);
+}
+
+/* Most values die in the block that defines them, and are no argument of an edge. */
+static bool settle_locally(struct liveness *state, mir_id value) {
+  struct allocation *allocation = state->allocation;
+  struct lifetime *lifetime = &allocation->lifetimes[value];
+  const struct use *uses = allocation->uses;
+  uint32_t first = lifetime->first_use, end = lifetime->end_use;
+  if (state->reprieves[value] || uses[first].point != lifetime->defined_at ||
+      uses[end - 1].point >= block_at(allocation, lifetime->defined_at)->end * POINTS - 1)
+    return false;
+  uint32_t last = lifetime->defined_at;
+  for (uint32_t i = end - 1; i > first && uses[i].point == uses[end - 1].point; i--)
+    last = MAX(last, last_point_of(state, uses[i]));
+  lifetime->segments = (segment_array){NEW_UNSET(allocation->arena, struct segment, 1), 1, 1};
+  *lifetime->segments.at = (struct segment){value, lifetime->defined_at, last + 1, first, end};
+  return true;
+}
+
 static void walk(struct liveness *state, mir_id value) {
   struct allocation *allocation = state->allocation;
   const struct mir_block *blocks = state->function->blocks.at;
@@ -150,12 +182,9 @@ static void walk(struct liveness *state, mir_id value) {
   uint32_t home = allocation->block_of[instruction_at(lifetime->defined_at)];
   state->lowest = state->highest = home;
   touch_point(state, lifetime->defined_at);
-  for (uint32_t i = lifetime->first_use; i < lifetime->end_use; i++) {
-    struct use use = allocation->uses[i];
-    bool is_late = state->function->operands.at[use.operand].flags & MIR_LATE;
-    if (!is_dead(state, use.operand))
-      touch_point(state, use.point + (is_late ? WRITE_POINT : 0));
-  }
+  for (uint32_t i = lifetime->first_use; i < lifetime->end_use; i++)
+    if (!is_dead(state, allocation->uses[i].operand))
+      touch_point(state, last_point_of(state, allocation->uses[i]));
   for (struct reprieve *reprieve = state->reprieves[value]; reprieve; reprieve = reprieve->next)
     touch_point(state, reprieve->point);
   const struct adjacency *predecessors = &allocation->graph.predecessors;
@@ -189,7 +218,7 @@ static void keep_base_alive(struct liveness *state, mir_id derived) {
       end = allocation->safepoints_before[block_at(allocation, safepoint * POINTS)->first];
     }
   }
-  if (state->reprieves[base])
+  if (state->reprieves[base] && !allocation->lifetimes[base].needed)
     mark_needed(state, base);
 }
 
@@ -256,19 +285,25 @@ void find_lifetimes(struct allocation *allocation) {
   };
   index_parameters(&state);
   index_uses(&state);
-  EACH (instruction, function->instructions)
-    for (uint32_t i = 0; i < instruction->operand_count; i++)
-      if (!allocation->lifetimes[mir_operands(function, instruction)[i].value].needed)
-        mark_needed(&state, mir_operands(function, instruction)[i].value);
+  EACH (block, function->blocks)
+    for (uint32_t i = 0; i < block->parameter_count; i++) {
+      mir_id parameter = function->operands.at[block->first_parameter + i].value;
+      if (allocation->lifetimes[parameter].needed)
+        mark_needed(&state, parameter);
+    }
   /* Derived values go first, since they decide how long their bases live. */
   for (mir_id value = 1; value < count; value++)
     if (function->values.at[value].kind == MIR_DERIVED && allocation->lifetimes[value].needed) {
-      walk(&state, value);
+      if (!settle_locally(&state, value))
+        walk(&state, value);
       keep_base_alive(&state, value);
     }
   for (mir_id value = 1; value < count; value++) {
-    if (function->values.at[value].kind < MIR_DERIVED && allocation->lifetimes[value].needed)
+    if (function->values.at[value].kind < MIR_DERIVED && allocation->lifetimes[value].needed) {
+      if (settle_locally(&state, value))
+        continue;
       walk(&state, value);
+    }
     attach_uses(&state, value);
   }
   find_anchored(allocation);

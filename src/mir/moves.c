@@ -60,11 +60,13 @@ static void emit_list(struct rewriting *state, uint32_t list) {
   emit_moves(&state->parallel);
 }
 
+/* Definitions come first among operands. */
 static void store_definitions(struct rewriting *state, uint32_t first, uint32_t count) {
   for (uint32_t i = first; i < first + count; i++) {
     struct mir_operand operand = state->function->operands.at[i];
-    if (operand.flags & MIR_DEF && operand.value &&
-        state->allocation->lifetimes[operand.value].stored_at_definition)
+    if (!(operand.flags & MIR_DEF))
+      break;
+    if (operand.value && state->allocation->lifetimes[operand.value].stored_at_definition)
       add_move(&state->parallel, operand.value, operand.location,
                slot_of(state->allocation, operand.value));
   }
@@ -82,7 +84,7 @@ static uint32_t result_count(const struct mir_function *function,
  */
 static void emit_after(struct rewriting *state, const struct mir_instruction *instruction) {
   uint32_t count = result_count(state->function, instruction);
-  for (uint32_t i = 0; i < count; i++) {
+  for (uint32_t i = 0; instruction->clobbers && i < count; i++) {
     struct mir_operand operand = mir_operands(state->function, instruction)[i];
     const struct lifetime *lifetime = &state->allocation->lifetimes[operand.value];
     bool is_used =
@@ -106,11 +108,12 @@ static void tie(struct rewriting *state, const struct mir_instruction *instructi
     operands[2].value = second.value;
     operands[2].location = second.location;
   }
+  if (operands[1].location == operands[0].location)
+    return;
   bool all_in_registers = true;
   for (uint32_t i = 1; i < instruction->operand_count; i++)
     all_in_registers &= mir_place_of(operands[i].location) == MIR_IN_REGISTER;
-  if (instruction->flags & MIR_THREE_ADDRESS && all_in_registers &&
-      operands[1].location != operands[0].location) {
+  if (instruction->flags & MIR_THREE_ADDRESS && all_in_registers) {
     operands[0].flags &= (uint8_t)~MIR_TIED;
     operands[1].flags &= (uint8_t)~MIR_TIED;
     return;
@@ -123,14 +126,15 @@ static void emit_instruction(struct rewriting *state, const struct mir_instructi
   struct mir_operand *operands = mir_operands(state->function, instruction);
   if (!mir_is_call(instruction) && instruction->operand_count && operands[0].flags & MIR_TIED)
     tie(state, instruction);
-  for (uint32_t i = 0; i < instruction->operand_count; i++)
+  for (uint32_t i = 0; instruction->clobbers && i < instruction->operand_count; i++)
     if ((operands[i].flags & (MIR_FIXED | MIR_DEF)) == MIR_FIXED) {
       mir_location fixed = mir_locate(MIR_IN_REGISTER, operands[i].other);
       add_move(&state->parallel, operands[i].value, operands[i].location, fixed);
       operands[i].location = fixed;
     }
   emit_moves(&state->parallel);
-  PUSH(state->function->arena, state->function->instructions, *instruction);
+  RESERVE(state->function->arena, state->function->instructions, 1);
+  state->function->instructions.at[state->function->instructions.count++] = *instruction;
 }
 
 /* An anchored root is listed at every safepoint, so it is null until it is defined. */
@@ -281,7 +285,10 @@ void insert_moves(struct allocation *allocation) {
   RESERVE(arena, function->instructions, (size_t)state.old.instructions.count * 2);
   emit_blocks(&state);
   function->loops.count = 0;
-  EACH (operand, function->operands)
-    if (operand->flags & MIR_FIXED)
-      operand->location = mir_locate(MIR_IN_REGISTER, operand->other);
+  EACH (instruction, state.old.instructions) {
+    struct mir_operand *operands = mir_operands(function, instruction);
+    for (uint32_t i = 0; instruction->clobbers && i < instruction->operand_count; i++)
+      if (operands[i].flags & MIR_FIXED)
+        operands[i].location = mir_locate(MIR_IN_REGISTER, operands[i].other);
+  }
 }

@@ -21,18 +21,25 @@ static void gather_segments(struct allocation *allocation) {
       pieces[segment->value]++;
       total++;
     }
-  struct segment *pool = NEW(allocation->arena, struct segment, total);
+  struct segment *pool = NEW_UNSET(allocation->arena, struct segment, total);
   for (mir_id value = 1; value < count; value++) {
     allocation->lifetimes[value].segments = (segment_array){pool, 0, pieces[value]};
     pool += pieces[value];
   }
-  EACH (bundle, allocation->bundles)
+  EACH (bundle, allocation->bundles) {
+    mir_location location = bundle->location ? bundle->location : unnumbered_slot();
+    if (!bundle->segments.count)
+      continue;
+    if (bundle->location)
+      allocation->function->used_registers |= mir_bit(mir_index_of(location));
+    else
+      allocation->webs.at[bundle->web].needs_slot = true;
     EACH (segment, bundle->segments) {
       segment_array *own = &allocation->lifetimes[segment->value].segments;
       own->at[own->count] = *segment;
-      own->at[own->count++].location = bundle->location ? bundle->location : unnumbered_slot();
-      allocation->webs.at[bundle->web].needs_slot |= !bundle->location;
+      own->at[own->count++].location = location;
     }
+  }
   for (mir_id value = 1; value < count; value++)
     if (pieces[value] > 1)
       qsort(allocation->lifetimes[value].segments.at, pieces[value], sizeof(struct segment),
@@ -129,6 +136,8 @@ static struct range *spans_of_slots(const struct allocation *allocation) {
   struct range *spans = NEW(allocation->arena, struct range, allocation->webs.count);
   for (mir_id value = 1; value < allocation->function->values.count; value++) {
     const struct lifetime *lifetime = &allocation->lifetimes[value];
+    if (!lifetime->segments.count || !allocation->webs.at[lifetime->web].needs_slot)
+      continue;
     EACH (segment, lifetime->segments) {
       if (!slot_is_valid(lifetime, segment))
         continue;

@@ -5,7 +5,8 @@
 
 #include "src/x64/x64.h"
 
-enum { NO_REGISTER = 0xff, ALWAYS = 0xff };
+/* The first lacks the bit that calls for a REX prefix. */
+enum { NO_REGISTER = 0xf0, ALWAYS = 0xff };
 
 /* A register, or memory. Frame anchors have already been turned into rsp or rbp. */
 struct rm {

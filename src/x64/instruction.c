@@ -16,10 +16,6 @@ static bool fits_byte(int64_t value) {
   return value == (int8_t)value;
 }
 
-static bool is_extended(unsigned number) {
-  return number != NO_REGISTER && number & 8;
-}
-
 /* Without a REX prefix, the byte forms of these four mean ah, ch, dh and bh. */
 static bool needs_rex_as_byte(unsigned number) {
   return number >= RSP && number <= RDI;
@@ -42,14 +38,13 @@ static unsigned size_prefix(uint32_t form, unsigned size) {
 
 /* 0 if the instruction needs none. */
 static unsigned rex_prefix(uint32_t form, unsigned size, unsigned reg, const struct rm *rm) {
-  unsigned bits = (form & SIZED && size == 8 ? REX_W : 0) | (is_extended(reg) ? REX_R : 0) |
-                  (is_extended(rm->index) ? REX_X : 0) |
-                  (is_extended(rm->direct) || is_extended(rm->base) ? REX_B : 0);
-  bool is_byte = form & BYTE_FORM && size == 1;
-  return bits || (is_byte && needs_rex_as_byte(reg)) ||
-                 ((is_byte || form & BYTE_SOURCE) && needs_rex_as_byte(rm->direct))
-             ? REX | bits
-             : 0;
+  unsigned bits = (form & SIZED && size == 8 ? REX_W : 0) | (reg & 8) / 8 * REX_R |
+                  (rm->index & 8) / 8 * REX_X | ((rm->direct | rm->base) & 8) / 8 * REX_B;
+  if (bits)
+    return REX | bits;
+  if (size != 1 || !(form & BYTE_FORM))
+    return form & BYTE_SOURCE && needs_rex_as_byte(rm->direct) ? REX : 0;
+  return needs_rex_as_byte(reg) || needs_rex_as_byte(rm->direct) ? REX : 0;
 }
 
 /* VEX folds the other prefixes, and all of the opcode but its last byte, into two bytes or three.
@@ -68,14 +63,14 @@ static uint8_t *put_vex(uint8_t *at, unsigned prefix, unsigned rex, uint32_t cod
   return at;
 }
 
-static uint8_t *put_legacy(uint8_t *at, unsigned sizing, unsigned prefix, unsigned rex,
-                           uint32_t code) {
-  const unsigned prefixes[] = {sizing, prefix, rex};
-  for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-    *at = (uint8_t)prefixes[i];
-    at += prefixes[i] != 0;
+static uint8_t *put_legacy(uint8_t *at, unsigned rex, uint32_t code) {
+  *at = (uint8_t)rex;
+  at += rex != 0;
+  if (code <= UINT8_MAX) {
+    *at = (uint8_t)code;
+    return at + 1;
   }
-  unsigned unused = __builtin_clz(code | 1) / 8;
+  unsigned unused = __builtin_clz(code) / 8;
   store_number(at, __builtin_bswap32(code) >> 8 * unused, 4);
   return at + 4 - unused;
 }
@@ -119,51 +114,74 @@ static uint8_t *put_memory(uint8_t *at, unsigned reg, const struct rm *rm, unsig
   return at;
 }
 
+static bool is_per_thread(const struct rm *rm) {
+  return rm->address.anchor == MIR_THREAD || rm->address.anchor == MIR_THREAD_SYMBOL;
+}
+
+/* Writes the operand's bytes from the ModRM byte on, and ends the instruction so far after them. */
+static void put_address(struct assembler *assembler, uint8_t *at, unsigned reg, const struct rm *rm,
+                        uint32_t relocation, unsigned trailing) {
+  enum { RELATIVE_TO_RIP = 5 };
+  enum mir_anchor anchor = rm->address.anchor;
+  unsigned displacement = 0;
+  if (anchor == MIR_NO_ANCHOR || is_per_thread(rm))
+    at = put_memory(at, reg, rm, &displacement);
+  else
+    *at++ = (uint8_t)(reg << 3 | RELATIVE_TO_RIP);
+  store_number(at, (uint32_t)rm->address.offset, 4);
+  assembler->bytes.count = (uint32_t)(at - assembler->bytes.at);
+  if (anchor == MIR_NO_ANCHOR || anchor == MIR_THREAD)
+    assembler->bytes.count += displacement;
+  else if (anchor == MIR_THREAD_SYMBOL)
+    put_fixup(assembler, R_X86_64_TPOFF32, rm->address.target, rm->address.offset);
+  else
+    put_fixup(assembler, relocation, rm->address.target,
+              rm->address.offset - 4 - (int32_t)trailing);
+}
+
 /* Numbers are stored at full width, and what follows overwrites their excess. */
 void put_conditional(struct assembler *assembler, enum x64_opcode opcode, unsigned size,
                      unsigned reg, struct rm rm, int64_t immediate, unsigned condition) {
-  enum { RELATIVE_TO_RIP = 5, DIRECT = 0xc0 };
+  enum { DIRECT = 0xc0 };
   const struct x64_encoding *encoding = &x64_encodings[opcode];
   struct bytes *bytes = &assembler->bytes;
   RESERVE(assembler->arena, *bytes, LONGEST_INSTRUCTION);
   uint8_t *at = bytes->at + bytes->count;
   uint32_t form = encoding->form, code = encoding->bytes;
-  unsigned rex = rex_prefix(form, size, reg, &rm), trailing = immediate_size(form, size, immediate);
-  if (form & BYTE_FORM && size == 1)
+  unsigned rex = rex_prefix(form, size, reg, &rm), trailing = 0;
+  if (form & (IMMEDIATE | IMMEDIATE_BYTE | IMMEDIATE_FULL))
+    trailing = immediate_size(form, size, immediate);
+  if (size == 1 && form & BYTE_FORM)
     code &= ~1U;
-  else if (form & SHORTENS && trailing == 1)
+  else if (trailing == 1 && form & SHORTENS)
     code |= 2;
-  code += (form & CONDITIONAL ? condition : 0) + (form & REGISTER_IN_OPCODE ? rm.direct & 7 : 0);
-  enum mir_anchor anchor = rm.address.anchor;
-  bool is_per_thread = anchor == MIR_THREAD || anchor == MIR_THREAD_SYMBOL;
-  if (is_per_thread)
+  if (form & (CONDITIONAL | REGISTER_IN_OPCODE))
+    code += form & CONDITIONAL ? condition : rm.direct & 7;
+  if (rm.address.anchor && is_per_thread(&rm))
     *at++ = SEGMENT_FS;
-  at = assembler->uses_vex && has_vex_form(opcode)
-           ? put_vex(at, size_prefix(form, size) | encoding->prefix, rex, code, &rm)
-           : put_legacy(at, size_prefix(form, size), encoding->prefix, rex, code);
-
-  reg = reg == NO_REGISTER ? encoding->digit : reg & 7;
-  unsigned displacement = 0;
-  if (form & (BARE | REGISTER_IN_OPCODE)) {
-    /* The opcode says it all. */
-  } else if (rm.direct != NO_REGISTER) {
-    *at++ = (uint8_t)(DIRECT | reg << 3 | (rm.direct & 7));
-  } else if (anchor == MIR_NO_ANCHOR || is_per_thread) {
-    at = put_memory(at, reg, &rm, &displacement);
+  if (assembler->uses_vex && has_vex_form(opcode)) {
+    at = put_vex(at, size_prefix(form, size) | encoding->prefix, rex, code, &rm);
   } else {
-    *at++ = (uint8_t)(reg << 3 | RELATIVE_TO_RIP);
+    if ((size == 2 || form & (SCALAR | LANES)) && size_prefix(form, size))
+      *at++ = (uint8_t)size_prefix(form, size);
+    if (encoding->prefix)
+      *at++ = encoding->prefix;
+    at = put_legacy(at, rex, code);
   }
-  store_number(at, (uint32_t)rm.address.offset, 4);
-  bytes->count = (uint32_t)(at - bytes->at);
-  if (anchor == MIR_THREAD_SYMBOL)
-    put_fixup(assembler, R_X86_64_TPOFF32, rm.address.target, rm.address.offset);
-  else if (anchor != MIR_NO_ANCHOR && !is_per_thread)
-    put_fixup(assembler, relocation_for(anchor, opcode, rex), rm.address.target,
-              rm.address.offset - 4 - (int32_t)trailing);
-  else
-    bytes->count += displacement;
-  store_number(bytes->at + bytes->count, (uint64_t)immediate, 8);
-  bytes->count += trailing;
+  reg = reg == NO_REGISTER ? encoding->digit : reg & 7;
+  if (form & (BARE | REGISTER_IN_OPCODE)) {
+    bytes->count = (uint32_t)(at - bytes->at);
+  } else if (rm.direct != NO_REGISTER) {
+    *at = (uint8_t)(DIRECT | reg << 3 | (rm.direct & 7));
+    bytes->count = (uint32_t)(at + 1 - bytes->at);
+  } else {
+    put_address(assembler, at, reg, &rm,
+                rm.address.anchor ? relocation_for(rm.address.anchor, opcode, rex) : 0, trailing);
+  }
+  if (trailing) {
+    store_number(bytes->at + bytes->count, (uint64_t)immediate, 8);
+    bytes->count += trailing;
+  }
 }
 
 void put_nops(struct bytes *bytes, uint32_t count) {

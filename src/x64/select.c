@@ -10,8 +10,14 @@ void unsupported(struct selector *selector, const char *what) {
 }
 
 struct selected *new_selected(struct selector *selector, LLVMTypeRef type) {
-  return arena_allocate(selector->arena,
-                        sizeof(struct selected) + shape_of(selector, type)->count * sizeof(mir_id));
+  const struct shape *shape = shape_of(selector, type);
+  struct selected *selected =
+      arena_take(selector->arena, sizeof *selected + MAX(shape->count, 1) * sizeof(mir_id));
+  *selected = (struct selected){.shape = shape};
+  selected->parts[0] = 0;
+  if (shape->count > 1)
+    memset(selected->parts, 0, shape->count * sizeof(mir_id));
+  return selected;
 }
 
 void trace_as(struct selector *selector, mir_id id, LLVMValueRef value, uint32_t part) {
@@ -28,8 +34,8 @@ void trace_as(struct selector *selector, mir_id id, LLVMValueRef value, uint32_t
 
 void define_value(struct selector *selector, LLVMValueRef value, struct selected *selected,
                   mir_id fresh) {
-  const struct shape *shape = shape_of(selector, LLVMTypeOf(value));
-  for (uint32_t i = 0; i < shape->count; i++) {
+  const struct shape *shape = selected->shape;
+  for (uint32_t i = 0; shape->is_traced && i < shape->count; i++) {
     mir_id id = selected->parts[i];
     if (shape->parts[i].kind == MIR_PLAIN || id < fresh ||
         mir_is_constant(&selector->mir->values.at[id]))
@@ -165,8 +171,8 @@ static void select_into(struct selector *selector, LLVMValueRef instruction,
   }
 }
 
-const mir_id *parts_of(struct selector *selector, LLVMValueRef value) {
-  const struct selected *known = table_get(&selector->values, value);
+static __attribute__((noinline)) const mir_id *
+make_parts(struct selector *selector, LLVMValueRef value, const struct selected *known) {
   if (known && selector->sees_halves && packed_lane_size(LLVMTypeOf(value)) &&
       bits_of(selector->module, LLVMTypeOf(value)) >= 8 * WIDE &&
       shape_of(selector, LLVMTypeOf(value))->parts[0].size)
@@ -185,6 +191,12 @@ const mir_id *parts_of(struct selector *selector, LLVMValueRef value) {
   define_value(selector, value, result, fresh);
   table_set(&selector->values, value, known);
   return result->parts;
+}
+
+const mir_id *parts_of(struct selector *selector, LLVMValueRef value) {
+  const struct selected *known = table_get(&selector->values, value);
+  return known && !known->deferred && !selector->sees_halves ? known->parts
+                                                             : make_parts(selector, value, known);
 }
 
 unsigned deferred_opcode(const struct selector *selector, LLVMValueRef value) {

@@ -8,7 +8,7 @@ struct address address_of(struct selector *selector, LLVMValueRef pointer) {
   const struct selected *known = table_get(&selector->values, pointer);
   if (known && known->address)
     return *known->address;
-  if (bits_of(selector->module, LLVMTypeOf(pointer)) != 64)
+  if (shape_of(selector, LLVMTypeOf(pointer))->parts[0].size != 8)
     unsupported(selector, "access through a pointer of fewer than 64 bits");
   mir_id id = value_of(selector, pointer);
   if (selector->mir->values.at[id].kind == MIR_ADDRESS)

@@ -22,10 +22,14 @@ struct part {
  * of references do that `pack_references` has left. A packed vector of i1 is a mask: its lanes are
  * all ones or all zeros, and fill a register. */
 struct shape {
+  LLVMTypeRef type;
   uint32_t count;
   struct part *parts;
   uint8_t lane_size; /* 0 unless packed */
+  bool is_traced;    /* in some part */
 };
+
+enum { RECENT_SHAPES = 64 };
 
 struct address {
   mir_id base, index;
@@ -40,6 +44,7 @@ struct source {
 
 struct selected {
   bool deferred;
+  const struct shape *shape;
   struct address *address; /* for a pointer that is only ever dereferenced, in place of a part */
   const mir_id *halves;    /* for a wide vector that was made of them */
   mir_id parts[];
@@ -69,8 +74,9 @@ struct selector {
   bool sees_halves;    /* wide vectors appear as parts of 16 bytes */
   uint8_t vector_size; /* on which the vector instructions that are emitted work */
 
-  struct table values;        /* IR value -> struct selected */
-  struct table shapes[2];     /* type -> struct shape, by `sees_halves` */
+  struct table values;                              /* IR value -> struct selected */
+  struct table shapes[2];                           /* type -> struct shape, by `sees_halves` */
+  const struct shape *recent_shapes[RECENT_SHAPES]; /* a cache of the first of those */
   struct table compared;      /* comparison of vectors -> its mask, with lanes as wide as theirs */
   struct table phi_positions; /* block with many predecessors -> table from those to their index */
   LLVMValueRef instruction;   /* the one being selected */
@@ -93,10 +99,14 @@ struct selector {
 };
 
 /* shapes.c */
-const struct shape *new_shape(struct selector *selector, LLVMTypeRef type);
+const struct shape *find_shape(struct selector *selector, LLVMTypeRef type);
+static inline size_t recent_index(LLVMTypeRef type) {
+  return (uintptr_t)type / 8 % RECENT_SHAPES;
+}
 static inline const struct shape *shape_of(struct selector *selector, LLVMTypeRef type) {
-  const struct shape *shape = table_get(&selector->shapes[selector->sees_halves], type);
-  return shape ? shape : new_shape(selector, type);
+  const struct shape *shape =
+      selector->sees_halves ? NULL : selector->recent_shapes[recent_index(type)];
+  return shape && shape->type == type ? shape : find_shape(selector, type);
 }
 /* The size of a lane in a packed vector of this type; 0 if it is not one. */
 unsigned packed_lane_size(LLVMTypeRef type);

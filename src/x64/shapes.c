@@ -83,7 +83,7 @@ static void add_leaf(struct selector *selector, part_array *parts, struct leaf l
     parts->at[i].size = 0;
 }
 
-const struct shape *new_shape(struct selector *selector, LLVMTypeRef type) {
+static const struct shape *new_shape(struct selector *selector, LLVMTypeRef type) {
   part_array parts = {0};
   if (is_aggregate(type)) {
     if (size_of(selector->module, type) > MOST_PARTS)
@@ -95,7 +95,17 @@ const struct shape *new_shape(struct selector *selector, LLVMTypeRef type) {
     add_leaf(selector, &parts, (struct leaf){type, 0});
   }
   struct shape *shape = NEW(selector->arena, struct shape, 1);
-  *shape = (struct shape){parts.count, parts.at, (uint8_t)packed_lane_size(type)};
+  *shape = (struct shape){type, parts.count, parts.at, (uint8_t)packed_lane_size(type)};
+  EACH (part, parts)
+    shape->is_traced |= part->kind != MIR_PLAIN;
   table_set(&selector->shapes[selector->sees_halves], type, shape);
+  return shape;
+}
+
+const struct shape *find_shape(struct selector *selector, LLVMTypeRef type) {
+  const struct shape *shape = table_get(&selector->shapes[selector->sees_halves], type);
+  shape = shape ? shape : new_shape(selector, type);
+  if (!selector->sees_halves)
+    selector->recent_shapes[recent_index(type)] = shape;
   return shape;
 }
