@@ -307,6 +307,7 @@ void open_block(struct selector *selector, uint32_t block) {
   selector->mir->blocks.at[block].first_edge = selector->mir->edges.count;
   selector->mir->blocks.at[block].first_binding = selector->mir->bindings.count;
   selector->thread = selector->heap_base = 0;
+  selector->last_boundary = selector->mir->instructions.count;
 }
 
 void add_edge(struct selector *selector, struct exit exit, float weight) {

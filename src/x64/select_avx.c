@@ -27,7 +27,6 @@ void join_halves(struct selector *selector, const mir_id *halves, uint32_t count
     selector->vector_size = WIDE;
     parts[i] = emit_packed(selector, X_VINSERTF128, halves[2 * i], high);
     last_instruction(selector)->immediate = 1;
-    last_instruction(selector)->flags |= MIR_REMOVABLE;
     selector->vector_size = 16;
   }
 }

@@ -34,6 +34,7 @@ struct mir_call *emit_call(struct selector *selector, unsigned opcode, struct mi
     instruction->flags = MIR_NEEDS_FRAME;
     selector->function->makes_calls = true;
     selector->thread = selector->heap_base = 0;
+    selector->last_boundary = selector->mir->instructions.count;
   }
   return &LAST(selector->mir->calls);
 }

@@ -33,9 +33,30 @@ static mir_id mix_pairs(struct selector *selector, const struct origin words[4])
                        (unsigned[]){0, 2, is_crossed ? 3 : 1, is_crossed ? 1 : 3});
 }
 
+/* Words of two registers that all keep their places. Without SSE4, only the first can differ. */
+static mir_id blend_words(struct selector *selector, const struct origin words[4]) {
+  mir_id first = words[0].part, other = 0;
+  unsigned from_first = 0;
+  for (unsigned i = 0; i < 4; i++) {
+    if (!words[i].part)
+      continue;
+    if (words[i].index != i || (words[i].part != first && other && words[i].part != other))
+      return 0;
+    other = words[i].part == first ? other : words[i].part;
+    from_first |= (unsigned)(words[i].part == first) << i;
+  }
+  if (!first || !other || (from_first != 1 && !(selector->features & HAS_SSE4)))
+    return 0;
+  mir_id result =
+      emit_packed(selector, selector->features & HAS_SSE4 ? X_BLENDPS : X_MOVSS, other, first);
+  last_instruction(selector)->immediate = from_first;
+  return result;
+}
+
 /* shufps takes its low two words from one register and its high two from another. */
 static mir_id shuffle_words(struct selector *selector, struct origin words[4]) {
-  mir_id mixed = mix_pairs(selector, words);
+  mir_id mixed = blend_words(selector, words);
+  mixed = mixed ? mixed : mix_pairs(selector, words);
   if (mixed)
     return mixed;
   for (unsigned distance = 1; distance < 4; distance++)

@@ -26,6 +26,25 @@ mir_id emit_address(struct selector *selector, struct address address) {
                            : address.base;
 }
 
+/* An index cannot be added to rip, so a table's address takes a register. Lookups that follow
+ * closely share that. */
+static mir_id table_register(struct selector *selector, struct mir_address symbol) {
+  enum { FARTHEST_LOOKUP = 24 };
+  uint32_t now = selector->mir->instructions.count;
+  struct recent_table *oldest = selector->tables;
+  for (struct recent_table *table = oldest; table < selector->tables + RECENT_TABLES; table++) {
+    if (table->used_at > selector->last_boundary && now - table->used_at < FARTHEST_LOOKUP &&
+        table->symbol == symbol.target && table->offset == symbol.offset) {
+      table->used_at = now;
+      return table->address;
+    }
+    oldest = table->used_at < oldest->used_at ? table : oldest;
+  }
+  mir_id address = emit_copy(selector, emit_address(selector, (struct address){.at = symbol}));
+  *oldest = (struct recent_table){symbol.target, symbol.offset, address, now + 1};
+  return address;
+}
+
 /* A partial sum may be live across a safepoint, so it is derived just as the whole is. */
 static struct address summed(struct selector *selector, struct address address, LLVMValueRef gep) {
   mir_id fresh = selector->mir->values.count;
@@ -42,7 +61,9 @@ static struct address indexed(struct selector *selector, struct address address,
     index = emit_scaled(selector, 8, index, (int64_t)scale / (int64_t)power);
     scale = power;
   }
-  if (address.index || address.at.anchor == MIR_SYMBOL)
+  if (address.at.anchor == MIR_SYMBOL)
+    address = (struct address){.base = table_register(selector, address.at)};
+  else if (address.index)
     address = summed(selector, address, gep);
   address.index = in_a_register(selector, index);
   address.at.scale = (uint8_t)scale;

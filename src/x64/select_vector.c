@@ -7,7 +7,9 @@ static enum x64_opcode for_lanes(enum x64_opcode bytes, unsigned lane_size) {
 }
 
 mir_id emit_packed(struct selector *selector, enum x64_opcode opcode, mir_id left, mir_id right) {
-  return emit_binary(selector, opcode, 4, left, from_value(right));
+  mir_id result = emit_binary(selector, opcode, 4, left, from_value(right));
+  last_instruction(selector)->flags |= MIR_REMOVABLE;
+  return result;
 }
 
 static mir_id shift_lanes(struct selector *selector, enum x64_opcode words, unsigned lane_size,
@@ -59,7 +61,6 @@ static mir_id *narrow(struct selector *selector, const mir_id *parts, unsigned l
     halves[i / 2] = emit_packed(selector, from == 8 ? X_SHUFPS : pack, halves[i],
                                 halves[MIN(i + 1, count - 1)]);
     last_instruction(selector)->immediate = from == 8 ? 0x88 : 0;
-    last_instruction(selector)->flags |= MIR_REMOVABLE;
   }
   return halves;
 }

@@ -62,6 +62,15 @@ struct early_return {
   LLVMValueRef instruction, value;
 };
 
+/* A symbol's address in a register, and the number of instructions when it was last wanted. */
+struct recent_table {
+  uint32_t symbol;
+  int32_t offset;
+  mir_id address;
+  uint32_t used_at;
+};
+enum { RECENT_TABLES = 3 };
+
 struct selector {
   struct module *module;
   struct arena *arena; /* for what ends with selection; the function has its own */
@@ -82,6 +91,8 @@ struct selector {
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
+  uint32_t last_boundary;     /* the number of instructions at that point */
+  struct recent_table tables[RECENT_TABLES];
   struct {
     LLVMValueRef instruction;
     mir_id results[2]; /* quotient and remainder */
