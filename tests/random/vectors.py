@@ -1,5 +1,7 @@
 """The `vectors` feature: vectors of references, of derived pointers and of numbers."""
 
+from typing import Callable
+
 from arithmetic import below, compare, constant, convert, is_float, operate
 from body import Body, digester, maker, statement
 from kinds import (DOUBLE, FLOAT, I1, I8, I16, I32, I64, LINKS, MAYBE, NODE, Float, Int, Kind,
@@ -102,6 +104,49 @@ def access_links(body: Body) -> None:
     body.keep(load(body, kind, at, 8))
     if body.chance(0.6):
         store(body, body.make(kind), at, 8)
+
+
+@statement(3, "vectors")
+def move_links(body: Body) -> None:
+    """Does what a vectorized loop would: no lane is taken out, and seldom is there a safepoint."""
+    kind = Vector(body.random.choice([2, LINKS]), MAYBE)
+    null, suffix = Value(kind, ("zeroinitializer",)), f"v{kind.count}p1"
+    nodes = [any_node(body) for _ in range(2)]
+    other, eight = body.pick(kind), literal(I32, 8)
+
+    def links() -> Value:
+        return address(body, body.random.choice(nodes),
+                       8 * body.random.randint(0, LINKS - kind.count))
+
+    def mask() -> Value:
+        return body.binary(body.random.choice(["icmp eq", "icmp ne"]), load(body, kind, links(), 8),
+                           body.random.choice([null, other]))
+
+    def mixed(vector: Value) -> Value:
+        return shuffle(body, vector, body.random.choice([other, load(body, kind, links(), 8)]),
+                       body.random.choices(range(2 * kind.count), k=kind.count))
+
+    def gathered(vector: Value) -> Value:
+        slots = body.emit(kind, f"getelementptr i8, {vector}, {word(8 - body.module.tag)}")
+        return body.external(kind, f"@llvm.masked.gather.{suffix}.{suffix}", slots, eight,
+                             body.binary("icmp ne", vector, null), other)
+
+    def collected(vector: Value) -> Value:
+        body.keep(new_node(body))
+        return vector
+
+    steps: list[Callable[[Value], Value]] = [
+        mixed, gathered, collected, lambda vector: body.select(mask(), vector, other),
+        lambda vector: body.choose(body.pick(I1), kind, lambda: mixed(vector), lambda: other),
+        lambda vector: body.external(kind, f"@llvm.masked.load.{suffix}.p1", links(), eight, mask(),
+                                     vector)]
+    vector = load(body, kind, links(), 8)
+    for step in body.random.choices(steps, k=body.random.randrange(4)):
+        vector = step(vector)
+    if body.chance(0.3):
+        body.external(None, f"@llvm.masked.store.{suffix}.p1", vector, links(), eight, mask())
+    else:
+        store(body, vector, links(), 8)
 
 
 @statement(1.5, "vectors", nests=True)
