@@ -31,6 +31,24 @@ bool is_short_comparison(struct module *module, LLVMValueRef call) {
          !find_attribute(call, ON_FUNCTION, "nobuiltin") && !is_safepoint(module, call);
 }
 
+/* A test of the result against zero becomes one of the two numbers that decide it. */
+static void replace_tests(struct module *module, LLVMValueRef call, LLVMValueRef sides[2]) {
+  value_array tests = {0};
+  EACH_USE (use, call) {
+    LLVMValueRef test = LLVMIsAICmpInst(LLVMGetUser(use));
+    if (test && LLVMIsNull(LLVMGetOperand(test, 1)) &&
+        (LLVMGetICmpPredicate(test) <= LLVMIntNE || LLVMGetICmpPredicate(test) >= LLVMIntSGT))
+      PUSH(&module->scratch, tests, test);
+  }
+  EACH (test, tests) {
+    LLVMIntPredicate predicate = LLVMGetICmpPredicate(*test);
+    predicate -= predicate >= LLVMIntSGT ? LLVMIntSGT - LLVMIntUGT : 0;
+    build_before(module, *test);
+    replace_instruction(*test, LLVMBuildICmp(module->builder, predicate, sides[0], sides[1], ""));
+  }
+  build_before(module, call);
+}
+
 /* Pieces of one width cover the bytes, and the last may overlap the one before. */
 LLVMValueRef lower_comparison(struct module *module, LLVMValueRef call) {
   if (known_callee(module, call) != KNOWN_LIBRARY_LEAF)
@@ -40,7 +58,7 @@ LLVMValueRef lower_comparison(struct module *module, LLVMValueRef call) {
            width = 1U << (31 - __builtin_clz(MIN(size, 8)));
   LLVMTypeRef type = LLVMIntTypeInContext(module->context, 8 * width);
   bool is_ordered = !only_tests_equality(call);
-  LLVMValueRef result = NULL;
+  LLVMValueRef deciding[2] = {NULL, LLVMConstNull(type)};
   for (unsigned done = 0; done < size; done += width) {
     LLVMValueRef sides[2], offset = constant_i64(module, MIN(done, size - width));
     for (unsigned i = 0; i < 2; i++) {
@@ -49,16 +67,18 @@ LLVMValueRef lower_comparison(struct module *module, LLVMValueRef call) {
       if (is_ordered && width > 1)
         sides[i] = build_intrinsic(module, KNOWN_BSWAP, TYPES(type), VALUES(sides[i]));
     }
-    LLVMValueRef own = is_ordered
-                           ? build_intrinsic(module, KNOWN_UCMP, TYPES(module->i32, type), sides, 2)
-                           : LLVMBuildXor(builder, sides[0], sides[1], "");
-    if (result && is_ordered)
-      own = LLVMBuildSelect(builder, LLVMBuildIsNull(builder, result, ""), own, result, "");
-    else if (result)
-      own = LLVMBuildOr(builder, result, own, "");
-    result = own;
+    if (!is_ordered) {
+      LLVMValueRef difference = LLVMBuildXor(builder, sides[0], sides[1], "");
+      deciding[0] = done ? LLVMBuildOr(builder, deciding[0], difference, "") : difference;
+      continue;
+    }
+    LLVMValueRef is_open =
+        done ? LLVMBuildICmp(builder, LLVMIntEQ, deciding[0], deciding[1], "") : NULL;
+    for (unsigned i = 0; i < 2; i++)
+      deciding[i] = done ? LLVMBuildSelect(builder, is_open, sides[i], deciding[i], "") : sides[i];
   }
-  return width == 8 && !is_ordered
-             ? LLVMBuildZExt(builder, LLVMBuildIsNotNull(builder, result, ""), module->i32, "")
-             : LLVMBuildZExt(builder, result, module->i32, "");
+  replace_tests(module, call, deciding);
+  return LLVMGetFirstUse(call)
+             ? build_intrinsic(module, KNOWN_UCMP, TYPES(module->i32, type), deciding, 2)
+             : LLVMGetPoison(module->i32);
 }

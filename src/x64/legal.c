@@ -136,6 +136,7 @@ static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTyp
   case LLVMSub:
   case LLVMMul:
   case LLVMICmp:
+  case LLVMFNeg:
   case LLVMFAdd:
   case LLVMFSub:
   case LLVMFMul:

@@ -36,7 +36,8 @@ bool needs_halves(struct selector *selector, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   bool moves_lanes =
       opcode == LLVMExtractElement || opcode == LLVMInsertElement || opcode == LLVMShuffleVector;
-  if (selector->sees_halves || (!moves_lanes && !LLVMIsACastInst(instruction)))
+  if (selector->sees_halves ||
+      (!moves_lanes && (!LLVMIsACastInst(instruction) || makes_mask(instruction))))
     return false;
   LLVMTypeRef from = LLVMTypeOf(LLVMGetOperand(instruction, 0)), to = LLVMTypeOf(instruction);
   if (!moves_lanes && is_wide(selector, to)) {
@@ -112,10 +113,16 @@ bool select_permutation(struct selector *selector, LLVMValueRef shuffle, mir_id 
       return false;
   }
   selector->vector_size = WIDE;
-  for (size_t i = 0; i < shape->count; i++)
-    parts[i] = emit_packed(selector, X_VPERMD,
-                           in_a_register(selector, literal(selector, &order[8 * i], WIDE)),
-                           known->parts[order[8 * i] / 8]);
+  for (size_t i = 0; i < shape->count; i++) {
+    bool is_in_order = true;
+    for (unsigned k = 0; k < 8; k++)
+      is_in_order &= order[8 * i + k] % 8 == k;
+    parts[i] = is_in_order
+                   ? known->parts[order[8 * i] / 8]
+                   : emit_packed(selector, X_VPERMD,
+                                 in_a_register(selector, literal(selector, &order[8 * i], WIDE)),
+                                 known->parts[order[8 * i] / 8]);
+  }
   selector->vector_size = 16;
   return true;
 }

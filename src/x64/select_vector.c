@@ -252,6 +252,11 @@ static mir_id select_part(struct selector *selector, LLVMValueRef instruction, u
   case LLVMLShr:
   case LLVMAShr:
     return select_shift(selector, instruction, lane_size, left, right);
+  case LLVMFNeg:
+    return emit_packed(selector, X_XORPS, left,
+                       splat_literal(selector, UINT64_C(1) << (lane_size * 8 - 1), lane_size));
+  case LLVMTrunc:
+    return emit_mask_of_low_bits(selector, left, lane_size);
   case LLVMICmp:
     return emit_integer_mask(selector, LLVMGetICmpPredicate(instruction), lane_size, left, right);
   case LLVMFCmp:
@@ -316,8 +321,7 @@ static void select_cast(struct selector *selector, LLVMValueRef cast, mir_id *pa
   source = emit_lane_resize(selector, source, lane_count(LLVMTypeOf(cast)), from->lane_size,
                             to->lane_size, opcode == LLVMSExt, false);
   for (uint32_t i = 0; i < to->count; i++)
-    parts[i] =
-        to->parts[0].size ? source[i] : emit_mask_of_low_bits(selector, source[i], to->lane_size);
+    parts[i] = source[i];
 }
 
 mir_id emit_blend(struct selector *selector, mir_id mask, mir_id if_true, mir_id if_false) {
@@ -357,12 +361,14 @@ static void select_blend(struct selector *selector, LLVMValueRef select, mir_id 
 }
 
 void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {
-  if (LLVMIsACastInst(instruction) || LLVMIsASelectInst(instruction)) {
+  if ((LLVMIsACastInst(instruction) && !makes_mask(instruction)) ||
+      LLVMIsASelectInst(instruction)) {
     (LLVMIsACastInst(instruction) ? select_cast : select_blend)(selector, instruction, parts);
     selector->vector_size = 16;
     return;
   }
-  LLVMValueRef first = LLVMGetOperand(instruction, 0), second = LLVMGetOperand(instruction, 1);
+  LLVMValueRef first = LLVMGetOperand(instruction, 0),
+               second = LLVMGetOperand(instruction, LLVMGetNumOperands(instruction) > 1);
   const struct shape *operands = shape_of(selector, LLVMTypeOf(first)),
                      *result = shape_of(selector, LLVMTypeOf(instruction));
   const mir_id *left = parts_of(selector, first);
@@ -372,7 +378,7 @@ void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *
   for (uint32_t i = 0; i < operands->count; i++)
     computed[i] = select_part(selector, instruction, operands->lane_size, left[i], right[i]);
   selector->vector_size = 16;
-  if (LLVMIsACmpInst(instruction))
+  if (makes_mask(instruction))
     table_set(&selector->compared, instruction, computed);
   bool becomes_mask = operands->parts[0].size == WIDE && !result->parts[0].size;
   const mir_id *resized = emit_lane_resize(

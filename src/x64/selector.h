@@ -86,7 +86,7 @@ struct selector {
   struct table values;                              /* IR value -> struct selected */
   struct table shapes[2];                           /* type -> struct shape, by `sees_halves` */
   const struct shape *recent_shapes[RECENT_SHAPES]; /* a cache of the first of those */
-  struct table compared;      /* comparison of vectors -> its mask, with lanes as wide as theirs */
+  struct table compared;      /* what makes a mask -> that, with lanes as wide as its operand's */
   struct table phi_positions; /* block with many predecessors -> table from those to their index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
@@ -286,6 +286,13 @@ void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *
 enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned features);
 static inline bool shifts_each_lane(LLVMOpcode opcode, unsigned lane_size, unsigned features) {
   return features & HAS_AVX2 && (lane_size == 4 || (lane_size == 8 && opcode != LLVMAShr));
+}
+/* A comparison of vectors, or a truncation of one to i1. */
+static inline bool makes_mask(LLVMValueRef instruction) {
+  LLVMTypeRef type = LLVMTypeOf(instruction);
+  return is_vector(type) &&
+         (LLVMIsACmpInst(instruction) ||
+          (LLVMIsATruncInst(instruction) && LLVMGetIntTypeWidth(lane_type(type)) == 1));
 }
 /* The scalar that a shuffle puts in every lane, or null. */
 LLVMValueRef splat_source(LLVMValueRef vector);

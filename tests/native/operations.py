@@ -204,15 +204,14 @@ def atomic_cases(t: Type) -> Iterator[Case]:
 
 def comparison_cases() -> Iterator[Case]:
     """The second operand is the first with two bytes replaced."""
-    word = Type("i32")
     for size in range(1, 34):
         start = (f"%s = alloca [48 x i8]\n%v = load <48 x i8>, ptr %pa, align 1\n"
                  f"store <48 x i8> %v, ptr %s, align 1\n%i = urem i32 %turn, {size + 2}\n"
                  f"%p = getelementptr i8, ptr %s, i32 %i\nstore i16 %b, ptr %p, align 1\n")
-        for name, tests in ("memcmp", ["eq", "slt", "sgt"]), ("bcmp", ["ne"]):
-            for test in tests:
+        for name, tests in ("memcmp", ["eq 0", "slt 0", "sgt 0", "sgt -1"]), ("bcmp", ["ne 0"]):
+            for test, bound in map(str.split, tests):
                 yield (f"{start}%o = call i32 @{name}(ptr %pa, ptr %s, i64 {size})\n"
-                       f"%r = icmp {test} {word} %o, 0"), Type("i16"), Type("i1")
+                       f"%r = icmp {test} i32 %o, {bound}"), Type("i16"), Type("i1")
 
 
 def all_cases(rng: random.Random) -> Iterator[Case]:
