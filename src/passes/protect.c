@@ -152,6 +152,11 @@ static void lower_marker(struct module *module, LLVMValueRef call, enum known kn
     lower_tag_cast(module, call);
   } else if (known == KNOWN_HIDDEN_ADDRESS || known == KNOWN_PLAIN_ADDRESS) {
     LLVMReplaceAllUsesWith(call, build_address(module, call, 0));
+  } else if (known == KNOWN_HIDDEN_MASK) {
+    LLVMValueRef mask = LLVMGetOperand(call, 1);
+    LLVMReplaceAllUsesWith(call, build_intrinsic(module, KNOWN_PTRMASK,
+                                                 TYPES(LLVMTypeOf(call), LLVMTypeOf(mask)),
+                                                 VALUES(LLVMGetOperand(call, 0), mask)));
   } else if (known == KNOWN_HIDDEN_DISTANCE) {
     LLVMValueRef end = build_address(module, call, 0);
     LLVMReplaceAllUsesWith(call,
@@ -223,6 +228,15 @@ static void hide_address(struct module *module, LLVMValueRef cast) {
   remove_attribute(LLVMGetCalledValue(cast), ON_FUNCTION, "speculatable");
 }
 
+/* LLVM's alias analysis takes a masked pointer to be at the same offset as the pointer. */
+static void hide_mask(struct module *module, LLVMValueRef call) {
+  build_before(module, call);
+  LLVMValueRef hidden = build_marker(module, KNOWN_HIDDEN_MASK, LLVMTypeOf(call),
+                                     VALUES(LLVMGetOperand(call, 0), LLVMGetOperand(call, 1)));
+  add_attribute(module, hidden, ON_FUNCTION, "memory", 0);
+  replace_instruction(call, hidden);
+}
+
 void protect_addresses(struct module *module, LLVMValueRef function) {
   value_array casts = {0};
   EACH_BLOCK (block, function) {
@@ -234,6 +248,9 @@ void protect_addresses(struct module *module, LLVMValueRef function) {
         PUSH(&module->scratch, casts, instruction);
       } else if (known_callee(module, instruction) == KNOWN_PLAIN_ADDRESS) {
         lower_marker(module, instruction, KNOWN_PLAIN_ADDRESS);
+      } else if (known_callee(module, instruction) == KNOWN_PTRMASK &&
+                 is_reference(LLVMTypeOf(instruction))) {
+        hide_mask(module, instruction);
       } else if (fresh.count && is_safepoint(module, instruction)) {
         fresh = (struct table){.arena = &module->scratch};
       } else {
