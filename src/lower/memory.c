@@ -49,15 +49,16 @@ static LLVMValueRef access_as_integer(struct module *module, LLVMValueRef access
 /* A target may have an instruction for fewer lanes. */
 static LLVMValueRef gather_by_halves(struct module *module, LLVMValueRef gather) {
   unsigned count = LLVMGetNumArgOperands(gather), lanes = lane_count(LLVMTypeOf(gather));
-  LLVMValueRef halves[2], operands[4], *order = NEW(&module->scratch, LLVMValueRef, lanes);
+  LLVMValueRef halves[2], operands[4] = {0}, *order = NEW(&module->scratch, LLVMValueRef, lanes);
   for (unsigned which = 0; which < 2; which++) {
     for (unsigned i = 0; i < count; i++) {
       LLVMValueRef operand = LLVMGetOperand(gather, i);
       operands[i] = is_vector(LLVMTypeOf(operand)) ? half_of(module, operand, which) : operand;
     }
-    halves[which] = build_intrinsic(module, KNOWN_MASKED_GATHER,
-                                    TYPES(LLVMTypeOf(operands[count - 1]), LLVMTypeOf(operands[0])),
-                                    operands, count);
+    halves[which] = build_intrinsic(
+        module, KNOWN_MASKED_GATHER,
+        TYPES(LLVMVectorType(lane_type(LLVMTypeOf(gather)), lanes / 2), LLVMTypeOf(operands[0])),
+        operands, count);
   }
   for (unsigned i = 0; i < lanes; i++)
     order[i] = LLVMConstInt(module->i32, i, false);

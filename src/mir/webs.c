@@ -32,18 +32,19 @@ static bool overlap(const segment_array *a, const segment_array *b) {
   return false;
 }
 
-/* Merges from the back, in place. A lifetime's own array is copied first, since it is still needed.
- */
+/* Merges from the back, in place if there is room. A lifetime's own array is still needed. */
 static void merge(struct arena *arena, segment_array *into, const segment_array *other,
                   bool is_shared) {
-  if (is_shared)
-    into->capacity = into->count;
-  RESERVE(arena, *into, other->count);
+  const struct segment *own = into->at;
   uint32_t i = into->count, k = other->count;
   into->count += other->count;
-  for (uint32_t to = into->count; k;)
+  if (is_shared || into->count > into->capacity) {
+    into->capacity = 2 * into->count;
+    into->at = NEW_UNSET(arena, struct segment, into->capacity);
+  }
+  for (uint32_t to = into->count; k || (i && own != into->at);)
     into->at[--to] =
-        i && into->at[i - 1].from > other->at[k - 1].from ? into->at[--i] : other->at[--k];
+        i && (!k || own[i - 1].from > other->at[k - 1].from) ? own[--i] : other->at[--k];
 }
 
 static bool join(struct joining *state, mir_id first, mir_id second) {

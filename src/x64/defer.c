@@ -5,9 +5,10 @@
 enum { FARTHEST_LOAD = 12, MOST_REPEATS = 3 };
 
 static LLVMValueRef only_user(LLVMValueRef value) {
-  if (!has_one_use(value))
+  LLVMUseRef use = LLVMGetFirstUse(value);
+  if (!use || LLVMGetNextUse(use))
     return NULL;
-  LLVMValueRef user = LLVMGetUser(LLVMGetFirstUse(value));
+  LLVMValueRef user = LLVMGetUser(use);
   return LLVMGetInstructionParent(user) == LLVMGetInstructionParent(value) ? user : NULL;
 }
 
@@ -31,8 +32,10 @@ bool is_logical(LLVMValueRef instruction, LLVMValueRef operands[2], bool *is_and
 static bool becomes_two_branches(LLVMValueRef instruction) {
   LLVMValueRef operands[2];
   bool is_and;
-  return is_logical(instruction, operands, &is_and) && LLVMIsABranchInst(only_user(instruction)) &&
-         LLVMIsACmpInst(operands[0]) && LLVMIsACmpInst(operands[1]);
+  LLVMUseRef use = LLVMGetFirstUse(instruction);
+  return use && LLVMIsABranchInst(LLVMGetUser(use)) && only_user(instruction) &&
+         is_logical(instruction, operands, &is_and) && LLVMIsACmpInst(operands[0]) &&
+         LLVMIsACmpInst(operands[1]);
 }
 
 static bool only_sets_flags(LLVMValueRef comparison) {
@@ -70,15 +73,17 @@ static bool is_displaced_index(LLVMValueRef sum) {
 }
 
 static bool is_absorbed_arithmetic(LLVMValueRef instruction, LLVMOpcode opcode) {
-  LLVMTypeRef type = LLVMTypeOf(instruction);
   LLVMValueRef user = only_user(instruction);
+  LLVMOpcode use = user ? LLVMGetInstructionOpcode(user) : LLVMGetElementPtr;
+  if (use != LLVMGetElementPtr && use != LLVMStore && use != LLVMICmp && opcode != LLVMShl)
+    return false;
+  LLVMTypeRef type = LLVMTypeOf(instruction);
   if (!is_integer(type) || LLVMGetIntTypeWidth(type) > 64)
     return false;
   if (!user)
     return is_addition(instruction, opcode) && is_displaced_index(instruction);
   int64_t constant = 0;
   bool has_constant = is_small_constant(LLVMGetOperand(instruction, 1), &constant);
-  LLVMOpcode use = LLVMGetInstructionOpcode(user);
   if (use == LLVMGetElementPtr)
     return has_constant && (is_addition(instruction, opcode) || opcode == LLVMShl) &&
            LLVMGetIntTypeWidth(type) == 64;

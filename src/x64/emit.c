@@ -101,7 +101,7 @@ static struct source prepare(struct selector *selector, enum x64_opcode opcode,
   return source;
 }
 
-static void add_source(struct selector *selector, struct source source, unsigned flags) {
+static inline void add_source(struct selector *selector, struct source source, unsigned flags) {
   bool takes_slot =
       !(x64_encodings[last_instruction(selector)->opcode].form & (WHOLE | VECTOR_SOURCE));
   if (source.value)
@@ -110,7 +110,7 @@ static void add_source(struct selector *selector, struct source source, unsigned
     add_address(selector, source.address, flags);
 }
 
-static mir_id new_result(struct selector *selector, enum x64_opcode opcode, unsigned size) {
+static inline mir_id new_result(struct selector *selector, enum x64_opcode opcode, unsigned size) {
   uint32_t form = x64_encodings[opcode].form;
   mir_id result = new_value(selector, form & (TO_VECTOR | WHOLE) ? MIR_VECTOR : MIR_GENERAL,
                             form & WHOLE ? selector->vector_size : 8);

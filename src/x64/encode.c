@@ -18,18 +18,32 @@ struct rm rm_of_location(const struct encoder *encoder, mir_location location) {
       encoder, (struct mir_address){.anchor = MIR_FRAME_OBJECT, .target = mir_index_of(location)});
 }
 
-struct rm rm_of(const struct encoder *encoder, const struct mir_instruction *instruction) {
-  struct rm rm = rm_of_address(encoder, instruction->address);
+static inline struct rm fields_of(const struct encoder *encoder,
+                                  const struct mir_instruction *instruction, unsigned *reg) {
   const struct mir_operand *operands = mir_operands(encoder->mir, instruction);
-  for (uint32_t i = 0; i < instruction->operand_count; i++) {
-    if (operands[i].field == IN_RM)
-      return rm_of_location(encoder, operands[i].location);
-    if (operands[i].field == IN_BASE)
-      rm.base = (uint8_t)register_of(&operands[i]);
-    if (operands[i].field == IN_INDEX)
-      rm.index = (uint8_t)register_of(&operands[i]);
-  }
+  uint8_t base = NO_REGISTER, index = NO_REGISTER;
+  mir_location direct = 0;
+  for (uint32_t i = 0; i < instruction->operand_count; i++)
+    if (operands[i].field == IN_REG)
+      *reg = register_of(&operands[i]);
+    else if (operands[i].field == IN_RM)
+      direct = operands[i].location;
+    else if (operands[i].field == IN_BASE)
+      base = (uint8_t)register_of(&operands[i]);
+    else if (operands[i].field == IN_INDEX)
+      index = (uint8_t)register_of(&operands[i]);
+  if (direct)
+    return rm_of_location(encoder, direct);
+  struct rm rm = instruction->address.anchor ? rm_of_address(encoder, instruction->address)
+                                             : at_anchor(instruction->address);
+  rm.base = base == NO_REGISTER ? rm.base : base;
+  rm.index = index;
   return rm;
+}
+
+struct rm rm_of(const struct encoder *encoder, const struct mir_instruction *instruction) {
+  unsigned reg;
+  return fields_of(encoder, instruction, &reg);
 }
 
 void put_load(struct assembler *assembler, unsigned to, struct rm from, unsigned size) {
@@ -222,13 +236,12 @@ static void encode_instruction(struct encoder *encoder, const struct mir_instruc
     bool is_inline = mir_call_of(encoder->mir, instruction)->convention != MIR_CONVENTION_C;
     (is_inline ? put_fast_path : encode_call)(encoder, instruction);
   } else if (instruction->opcode != MIR_ENTRY && !expand_sequence(encoder, instruction)) {
-    const struct mir_operand *reg = operand_in(encoder, instruction, IN_REG);
-    struct rm rm = rm_of(encoder, instruction);
+    unsigned reg = NO_REGISTER;
+    struct rm rm = fields_of(encoder, instruction, &reg);
     if (encoder->assembler.uses_vex && has_vex_form(instruction->opcode))
       add_vex_operands(encoder, instruction, &rm);
-    put_conditional(&encoder->assembler, instruction->opcode, instruction->size,
-                    reg ? register_of(reg) : NO_REGISTER, rm, instruction->immediate,
-                    instruction->condition);
+    put_conditional(&encoder->assembler, instruction->opcode, instruction->size, reg, rm,
+                    instruction->immediate, instruction->condition);
   }
 }
 

@@ -171,15 +171,18 @@ bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned fea
                   (opcode >= LLVMGetElementPtr && opcode <= LLVMSExt) || opcode == LLVMICmp;
   if (is_plain && !is_vector(LLVMTypeOf(instruction)))
     return true;
+  if (opcode == LLVMLoad || opcode == LLVMStore)
+    return is_native_access(
+        module, instruction,
+        LLVMTypeOf(opcode == LLVMLoad ? instruction : LLVMGetOperand(instruction, 0)));
   if (opcode == LLVMPHI || opcode == LLVMInvoke || opcode == LLVMRet || opcode == LLVMFreeze ||
       opcode == LLVMExtractValue || opcode == LLVMInsertValue || opcode == LLVMAlloca ||
       opcode == LLVMBr || !LLVMGetNumOperands(instruction))
     return true;
   LLVMTypeRef from = LLVMTypeOf(LLVMGetOperand(instruction, 0)), to = LLVMTypeOf(instruction);
   int64_t lane;
-  if (address_operand(instruction) != NONE)
-    return is_native_access(module, instruction,
-                            stored_value(instruction) ? LLVMTypeOf(stored_value(instruction)) : to);
+  if (opcode == LLVMAtomicRMW || opcode == LLVMAtomicCmpXchg)
+    return is_native_access(module, instruction, LLVMTypeOf(stored_value(instruction)));
   if (opcode == LLVMBitCast)
     return is_native_bitcast(module, from, to);
   if (opcode == LLVMExtractElement || opcode == LLVMInsertElement)

@@ -1,4 +1,4 @@
-"""Calls between the two back ends, both ways, with any IR types and conventions, as objects move."""
+"""Calls between the back ends, both ways, with any IR types and conventions, as objects move."""
 
 import random
 from dataclasses import dataclass
