@@ -24,6 +24,38 @@ static void prepare_for_maps(struct module *module) {
       LLVMSetThreadLocalMode(global, LLVMLocalExecTLSModel);
 }
 
+static unsigned alignment_of_arguments(struct module *module, LLVMValueRef call) {
+  unsigned most = 0;
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
+    LLVMAttributeRef stated = find_attribute(call, i + 1, "align");
+    if (byval_type(call, i))
+      most = MAX(most, stated ? (unsigned)LLVMGetEnumAttributeValue(stated)
+                              : LLVMABIAlignmentOfType(module->layout, byval_type(call, i)));
+    else if (LLVMTypeIsSized(type))
+      most = MAX(most, MIN(LLVMABIAlignmentOfType(module->layout, type), 64));
+  }
+  return most;
+}
+
+/* After a dynamic alloca, LLVM aligns the stack only for that, and not for wide arguments on it. */
+static void align_dynamic_allocas(struct module *module, LLVMValueRef function) {
+  value_array allocas = {0};
+  unsigned alignment = 0;
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (LLVMIsAAllocaInst(instruction) && !is_static_alloca(instruction))
+        PUSH(&module->scratch, allocas, instruction);
+  if (!allocas.count)
+    return;
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (is_call(instruction))
+        alignment = MAX(alignment, alignment_of_arguments(module, instruction));
+  EACH (alloca, allocas)
+    LLVMSetAlignment(*alloca, MAX(LLVMGetAlignment(*alloca), alignment));
+}
+
 /* LLVM's settings for roots in registers belong to the process, so one compilation at a time has
  * them. */
 static LLVMMemoryBufferRef generate(struct module *module, char **message) {
@@ -68,6 +100,8 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
       targets(module, "aarch64-"))
     refuse(module, NULL,
            "compressed references on AArch64 need a Stillpoint that is built against LLVM 22");
+  EACH_FUNCTION (function, module)
+    align_dynamic_allocas(module, function);
   prepare_for_maps(module);
   char *message = NULL;
   LLVMMemoryBufferRef code = generate(module, &message);
