@@ -1,6 +1,5 @@
 // In gdb: a breakpoint on a line, a backtrace through an inlined call, and variables of each kind,
 // among them a reference whose object has moved.
-//
 // REQUIRES: llvm-22
 // RUN: stillpoint build --backend=native -g -O0 %s -o %t.0
 // RUN: stillpoint build --backend=native -g -O2 %s -o %t.2
