@@ -8,7 +8,7 @@ struct address address_of(struct selector *selector, LLVMValueRef pointer) {
   const struct selected *known = table_get(&selector->values, pointer);
   if (known && known->address)
     return *known->address;
-  if (bits_of(selector->module, LLVMTypeOf(pointer)) != 64)
+  if (shape_of(selector, LLVMTypeOf(pointer))->parts[0].size != 8)
     unsupported(selector, "access through a pointer of fewer than 64 bits");
   mir_id id = value_of(selector, pointer);
   if (selector->mir->values.at[id].kind == MIR_ADDRESS)
@@ -24,6 +24,25 @@ mir_id emit_address(struct selector *selector, struct address address) {
     return emit_from(selector, X_LEA, 8, from_memory(address), 0);
   return address.at.offset ? emit_unary(selector, X_ADD_I, 8, address.base, address.at.offset)
                            : address.base;
+}
+
+/* An index cannot be added to rip, so a table's address takes a register. Lookups that follow
+ * closely share that. */
+static mir_id table_register(struct selector *selector, struct mir_address symbol) {
+  enum { FARTHEST_LOOKUP = 24 };
+  uint32_t now = selector->mir->instructions.count;
+  struct recent_table *oldest = selector->tables;
+  for (struct recent_table *table = oldest; table < selector->tables + RECENT_TABLES; table++) {
+    if (table->used_at > selector->last_boundary && now - table->used_at < FARTHEST_LOOKUP &&
+        table->symbol == symbol.target && table->offset == symbol.offset) {
+      table->used_at = now;
+      return table->address;
+    }
+    oldest = table->used_at < oldest->used_at ? table : oldest;
+  }
+  mir_id address = emit_copy(selector, emit_address(selector, (struct address){.at = symbol}));
+  *oldest = (struct recent_table){symbol.target, symbol.offset, address, now + 1};
+  return address;
 }
 
 /* A partial sum may be live across a safepoint, so it is derived just as the whole is. */
@@ -42,7 +61,9 @@ static struct address indexed(struct selector *selector, struct address address,
     index = emit_scaled(selector, 8, index, (int64_t)scale / (int64_t)power);
     scale = power;
   }
-  if (address.index || address.at.anchor == MIR_SYMBOL)
+  if (address.at.anchor == MIR_SYMBOL)
+    address = (struct address){.base = table_register(selector, address.at)};
+  else if (address.index)
     address = summed(selector, address, gep);
   address.index = in_a_register(selector, index);
   address.at.scale = (uint8_t)scale;

@@ -22,10 +22,14 @@ struct part {
  * of references do that `pack_references` has left. A packed vector of i1 is a mask: its lanes are
  * all ones or all zeros, and fill a register. */
 struct shape {
+  LLVMTypeRef type;
   uint32_t count;
   struct part *parts;
   uint8_t lane_size; /* 0 unless packed */
+  bool is_traced;    /* in some part */
 };
+
+enum { RECENT_SHAPES = 64 };
 
 struct address {
   mir_id base, index;
@@ -40,6 +44,7 @@ struct source {
 
 struct selected {
   bool deferred;
+  const struct shape *shape;
   struct address *address; /* for a pointer that is only ever dereferenced, in place of a part */
   const mir_id *halves;    /* for a wide vector that was made of them */
   mir_id parts[];
@@ -57,6 +62,15 @@ struct early_return {
   LLVMValueRef instruction, value;
 };
 
+/* A symbol's address in a register, and the number of instructions when it was last wanted. */
+struct recent_table {
+  uint32_t symbol;
+  int32_t offset;
+  mir_id address;
+  uint32_t used_at;
+};
+enum { RECENT_TABLES = 3 };
+
 struct selector {
   struct module *module;
   struct arena *arena; /* for what ends with selection; the function has its own */
@@ -69,13 +83,16 @@ struct selector {
   bool sees_halves;    /* wide vectors appear as parts of 16 bytes */
   uint8_t vector_size; /* on which the vector instructions that are emitted work */
 
-  struct table values;        /* IR value -> struct selected */
-  struct table shapes[2];     /* type -> struct shape, by `sees_halves` */
-  struct table compared;      /* comparison of vectors -> its mask, with lanes as wide as theirs */
+  struct table values;                              /* IR value -> struct selected */
+  struct table shapes[2];                           /* type -> struct shape, by `sees_halves` */
+  const struct shape *recent_shapes[RECENT_SHAPES]; /* a cache of the first of those */
+  struct table compared;      /* what makes a mask -> that, with lanes as wide as its operand's */
   struct table phi_positions; /* block with many predecessors -> table from those to their index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
+  uint32_t last_boundary;     /* the number of instructions at that point */
+  struct recent_table tables[RECENT_TABLES];
   struct {
     LLVMValueRef instruction;
     mir_id results[2]; /* quotient and remainder */
@@ -93,10 +110,14 @@ struct selector {
 };
 
 /* shapes.c */
-const struct shape *new_shape(struct selector *selector, LLVMTypeRef type);
+const struct shape *find_shape(struct selector *selector, LLVMTypeRef type);
+static inline size_t recent_index(LLVMTypeRef type) {
+  return (uintptr_t)type / 8 % RECENT_SHAPES;
+}
 static inline const struct shape *shape_of(struct selector *selector, LLVMTypeRef type) {
-  const struct shape *shape = table_get(&selector->shapes[selector->sees_halves], type);
-  return shape ? shape : new_shape(selector, type);
+  const struct shape *shape =
+      selector->sees_halves ? NULL : selector->recent_shapes[recent_index(type)];
+  return shape && shape->type == type ? shape : find_shape(selector, type);
 }
 /* The size of a lane in a packed vector of this type; 0 if it is not one. */
 unsigned packed_lane_size(LLVMTypeRef type);
@@ -265,6 +286,13 @@ void select_packed(struct selector *selector, LLVMValueRef instruction, mir_id *
 enum x64_opcode packed_intrinsic(enum known known, unsigned lane_size, unsigned features);
 static inline bool shifts_each_lane(LLVMOpcode opcode, unsigned lane_size, unsigned features) {
   return features & HAS_AVX2 && (lane_size == 4 || (lane_size == 8 && opcode != LLVMAShr));
+}
+/* A comparison of vectors, or a truncation of one to i1. */
+static inline bool makes_mask(LLVMValueRef instruction) {
+  LLVMTypeRef type = LLVMTypeOf(instruction);
+  return is_vector(type) &&
+         (LLVMIsACmpInst(instruction) ||
+          (LLVMIsATruncInst(instruction) && LLVMGetIntTypeWidth(lane_type(type)) == 1));
 }
 /* The scalar that a shuffle puts in every lane, or null. */
 LLVMValueRef splat_source(LLVMValueRef vector);
