@@ -70,9 +70,9 @@ static void claim(struct sp_region hole) {
   sp_old.top = sp_max(sp_old.top, sp_round_up(hole.end, SP_BLOCK));
 }
 
-uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size) {
+uintptr_t sp_old_place(struct sp_old_filler *filler, struct sp_region *own, size_t size) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  struct sp_region *region = size <= SP_LINE ? &filler->hole : &filler->overflow;
+  struct sp_region *region = size <= SP_LINE ? own : &filler->overflow;
   if (region->end - region->start < size) {
     /* An object longer than a sixteenth of the usual region would waste too much of one. */
     size_t most = size <= SP_BLOCK / 32 ? SP_BLOCK / 2 : 0;
@@ -154,7 +154,8 @@ static size_t bytes_in_use(size_t block) {
 
 static void drop_holes(void) {
   for (unsigned i = 0; i < sp_old.filler_count; i++)
-    sp_old.fillers[i].hole = sp_old.fillers[i].overflow = (struct sp_region){0};
+    sp_old.fillers[i].hole = sp_old.fillers[i].leaf_hole = sp_old.fillers[i].overflow =
+        (struct sp_region){0};
 }
 
 void sp_old_begin_marking(size_t sparse, size_t budget) {

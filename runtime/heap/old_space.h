@@ -22,8 +22,9 @@ struct sp_block {
 /* What each thread that traces has to itself. */
 struct sp_old_filler {
   _Alignas(128) struct sp_region hole; /* where survivors go */
-  struct sp_region overflow; /* where those of several lines go when `hole` is too short */
-  uint32_t *live;            /* the bytes that it has marked in each block */
+  struct sp_region leaf_hole;          /* those without references */
+  struct sp_region overflow;           /* those of several lines, when their hole is too short */
+  uint32_t *live;                      /* the bytes that it has marked in each block */
 };
 
 struct sp_old_space {
@@ -54,8 +55,8 @@ SP_INLINE struct sp_block *sp_block_of(uintptr_t address) {
 
 void sp_old_init(struct sp_reservation *reservation, unsigned fillers);
 
-/* Room for a survivor that does not fit `hole`. Running out of address space is fatal. */
-uintptr_t sp_old_place(struct sp_old_filler *filler, size_t size);
+/* Room for a survivor that does not fit its hole. Running out of address space is fatal. */
+uintptr_t sp_old_place(struct sp_old_filler *filler, struct sp_region *own, size_t size);
 
 /* A hole for the program to allocate in, as long as `least` and if possible `most`; or an empty
  * one. Each object made there needs its bit in `starts` before a collection, or before any is

@@ -12,7 +12,7 @@ void sp_remembered_init(struct sp_reservation *reservation) {
     struct sp_slot_set *set = sp_remembered_set(width);
     size_t words = (reservation->old.end - reservation->old.start) / width / 64;
     set->bits = sp_take_table(reservation, words * sizeof *set->bits);
-    set->log = sp_take_table(reservation, words * sizeof *set->log);
+    set->log = sp_take_table(reservation, (words + 1) * sizeof *set->log);
   }
 }
 

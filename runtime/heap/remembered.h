@@ -27,8 +27,9 @@ SP_INLINE void sp_remember_slot(uintptr_t slot, size_t width) {
   size_t index = (slot - sp_old.start) / width;
   uint64_t *word = &set->bits[index / 64], bit = UINT64_C(1) << index % 64, bits = SP_PEEK(word);
   if (!SP_RARELY(atomic_load_explicit(&sp_world.shared, memory_order_relaxed))) {
-    if (!bits)
-      set->log[set->logged++] = (uint32_t)(index / 64);
+    /* The bits are likely to miss the cache, and a branch on them would wait for that. */
+    set->log[set->logged] = (uint32_t)(index / 64);
+    set->logged += !bits;
     *word = bits | bit;
   } else if (!(bits & bit) && !__atomic_fetch_or(word, bit, __ATOMIC_RELAXED)) {
     set->log[__atomic_fetch_add(&set->logged, 1, __ATOMIC_RELAXED)] = (uint32_t)(index / 64);

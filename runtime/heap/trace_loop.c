@@ -34,7 +34,7 @@ struct tracer {
   uintptr_t top_value; /* of the slot on top if that was just pushed, else 0: saves a slow load */
   struct sp_value_range traced;
   uintptr_t young_start;
-  struct sp_region hole;
+  struct sp_region hole, leaf_hole;
   struct sp_bitmap placed; /* takes the bit of each object that is copied or marked */
   struct sp_encoding encoding;
   uintptr_t base;
@@ -245,16 +245,16 @@ SP_INLINE void copy_fields(char *to, const char *from, size_t size) {
   memcpy(to + size - 16, from + size - 16, 16);
 }
 
-SP_INLINE uintptr_t move(struct tracer *tracer, uintptr_t object, uintptr_t header) {
+SP_INLINE uintptr_t move_to(struct tracer *tracer, struct sp_region *hole, uintptr_t object,
+                            uintptr_t header) {
   size_t size = header & SP_HEADER_SIZE_MASK;
-  uintptr_t copy = tracer->hole.start;
-  if (SP_RARELY(copy + size > tracer->hole.end)) {
-    struct sp_old_filler *filler = tracer->worker->filler;
-    filler->hole = tracer->hole;
-    copy = sp_old_place(filler, size);
-    tracer->hole = filler->hole;
+  uintptr_t copy = hole->start;
+  if (SP_RARELY(copy + size > hole->end)) {
+    struct sp_region next = *hole;
+    copy = sp_old_place(tracer->worker->filler, &next, size);
+    *hole = next;
   } else {
-    tracer->hole.start += size;
+    hole->start += size;
   }
   *sp_word(copy) = header;
   copy_fields((char *)copy, (const char *)object, size);
@@ -263,7 +263,7 @@ SP_INLINE uintptr_t move(struct tracer *tracer, uintptr_t object, uintptr_t head
     uintptr_t found = __sync_val_compare_and_swap(sp_word(object), header, copy);
     if (SP_RARELY(found != header)) {
       sp_bitmap_unset(tracer->placed, copy);
-      tracer->hole.start -= tracer->hole.start == copy + size ? size : 0;
+      hole->start -= hole->start == copy + size ? size : 0;
       return found;
     }
   } else {
@@ -276,6 +276,14 @@ SP_INLINE uintptr_t move(struct tracer *tracer, uintptr_t object, uintptr_t head
     tracer->promoted += size;
   push_fields(tracer, copy, object, header);
   return copy;
+}
+
+/* Objects without references are kept apart, so that those which a search or a marking passes
+ * through fill their cache lines. */
+SP_INLINE uintptr_t move(struct tracer *tracer, uintptr_t object, uintptr_t header) {
+  if (sp_shape(header))
+    return move_to(tracer, &tracer->hole, object, header);
+  return move_to(tracer, &tracer->leaf_hole, object, header);
 }
 
 SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
@@ -301,6 +309,46 @@ SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
     push(tracer, slot, value);
   } else if (young) {
     SP_PUSH(tracer->worker->still_young, slot);
+  }
+}
+
+/* An object this close to one that leads to it is likely to be in the cache already. */
+SP_INLINE bool is_near(uintptr_t one, uintptr_t other) {
+  return one - other + NEAR < 2 * (uintptr_t)NEAR;
+}
+
+/* Whether the object is at rest and short, and has at most `most` references, at its start. */
+SP_INLINE bool is_simple(uintptr_t header, size_t most) {
+  return (header & (SP_HEADER_MARK | SP_HEADER_COMPRESSED)) == SP_HEADER_MARK &&
+         (header & SP_HEADER_SIZE_MASK) - 1 < SP_LINE && sp_shape(header) <= most;
+}
+
+/* Otherwise the leaves of a list would pile up, and be fetched a second time. */
+SP_INLINE bool finish_leaf(struct tracer *tracer, uintptr_t object) {
+  uintptr_t header = SP_PEEK(sp_word(object));
+  if (sp_shape(header) || !is_simple(header, 0))
+    return false;
+  mark_lines(tracer, object, header & SP_HEADER_SIZE_MASK);
+  return true;
+}
+
+/* Neighbours in an array were often made one after the other, and then need no fetching. */
+SP_INLINE void mark_elements(struct tracer *tracer, uintptr_t first, size_t count) {
+  make_room(tracer);
+  size_t width = slot_width(tracer, first);
+  uintptr_t previous = 0;
+  for (uintptr_t slot = first; slot != first + count * width; slot += width) {
+    uintptr_t value = load(tracer, slot);
+    if (!is_traced(tracer, value))
+      continue;
+    uintptr_t object = resting_object(tracer, value);
+    if (!object)
+      push_slot(tracer, slot, value);
+    else if (!is_near(object, previous))
+      shade(tracer, object);
+    else if (mark(tracer, object) && !finish_leaf(tracer, object))
+      *tracer->grey.top++ = object;
+    previous = object;
   }
 }
 
@@ -339,7 +387,10 @@ SP_INLINE void push_chore(struct tracer *tracer) {
     size_t bytes = count * slot_width(tracer, first);
     for (size_t at = bytes; at < 2 * bytes; at += CACHE_LINE)
       __builtin_prefetch((void *)((first & ~SP_NARROW) + at));
-    push_slots(tracer, first, count, first);
+    if (tracer->mode & SP_TRACE_WHOLE)
+      mark_elements(tracer, first, count);
+    else
+      push_slots(tracer, first, count, first);
   } else if (chore.kind == SP_CHORE_LOG) {
     push_remembered(tracer, chore.start, chore.from, chore.from + count);
   } else if (chore.kind == SP_CHORE_FIXED) {
@@ -383,26 +434,6 @@ SP_INLINE bool refill(struct tracer *tracer) {
   } else {
     return false;
   }
-  return true;
-}
-
-/* An object this close to one that leads to it is likely to be in the cache already. */
-SP_INLINE bool is_near(uintptr_t one, uintptr_t other) {
-  return one - other + NEAR < 2 * (uintptr_t)NEAR;
-}
-
-/* Whether the object is at rest and short, and has at most `most` references, at its start. */
-SP_INLINE bool is_simple(uintptr_t header, size_t most) {
-  return (header & (SP_HEADER_MARK | SP_HEADER_COMPRESSED)) == SP_HEADER_MARK &&
-         (header & SP_HEADER_SIZE_MASK) - 1 < SP_LINE && sp_shape(header) <= most;
-}
-
-/* Otherwise the leaves of a list would pile up, and be fetched a second time. */
-SP_INLINE bool finish_leaf(struct tracer *tracer, uintptr_t object) {
-  uintptr_t header = SP_PEEK(sp_word(object));
-  if (sp_shape(header) || !is_simple(header, 0))
-    return false;
-  mark_lines(tracer, object, header & SP_HEADER_SIZE_MASK);
   return true;
 }
 
@@ -474,6 +505,7 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       .traced = {low, sp_nursery.end + SP_HEADER_SIZE - low},
       .young_start = sp_nursery.start,
       .hole = worker->filler->hole,
+      .leaf_hole = worker->filler->leaf_hole,
       .placed = whole ? sp_old.marks : sp_old.starts,
       .encoding = {1, sp_encoding.tag, mode & SP_TRACE_TAGGED ? 0 : SP_COMPRESSED_SHIFT},
       .base = sp_old.start,
@@ -499,6 +531,7 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
   close_stack(tracer.slots, &worker->stacks[SP_SLOTS]);
   close_stack(tracer.grey, &worker->stacks[SP_GREY]);
   worker->filler->hole = tracer.hole;
+  worker->filler->leaf_hole = tracer.leaf_hole;
   worker->promoted += tracer.promoted;
   return more;
 }
