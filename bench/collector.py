@@ -14,7 +14,10 @@ from measure import ROOT, Command, Cost, Ratio, Table, execute, megabytes, race,
 BENCH = ROOT / "bench"
 TWINS = BENCH / "programs/twins"
 DENSE = BENCH / "programs/dense_loops.c"
-ALLOCATING = [path for path in sorted((BENCH / "programs").glob("*.c")) if path != DENSE]
+ALLOCATING = {
+    "tuned programs": [path for path in sorted((BENCH / "programs").glob("*.c")) if path != DENSE],
+    "untuned programs": sorted((BENCH / "programs/untuned").glob("*.c")),
+}
 
 
 def build(work: Path, source: Path, *options: str) -> Path:
@@ -31,17 +34,20 @@ def build_on_boehm(work: Path, source: Path) -> Path:
 
 
 def bench_run(options: argparse.Namespace) -> None:
-    table = Table(
-        "Run time and memory",
-        "`stillpoint build -O2` against the same source on Boehm's collector, by `clang-22 -O2`. "
-        f"Median of {options.runs}; the outputs are equal.",
-        "Program", "Ours, s", "Boehm, s", "Boehm / ours", "Ours, MB", "Boehm, MB", "Ours / Boehm")
-    for source in ALLOCATING:
-        ours, theirs = race([[[build(options.work, source)]],
-                             [[build_on_boehm(options.work, source)]]], options.runs)
-        table.add(source.stem, seconds(ours), seconds(theirs), Ratio(theirs.seconds / ours.seconds),
-                  megabytes(ours), megabytes(theirs), Ratio(ours.megabytes / theirs.megabytes))
-    table.finish()
+    for group, sources in ALLOCATING.items():
+        table = Table(
+            f"Beside Boehm's collector: {group}",
+            "`./dev bench run`. `stillpoint build -O2` against the same source by `clang-22 -O2`. "
+            f"Median of {options.runs}; the outputs are equal. The allowance is twice Boehm's peak "
+            "memory plus 32 MB.", "Program", "Ours, s", "Boehm, s", "Boehm / ours", "Ours, MB",
+            "Boehm, MB", "Ours / allowance")
+        for source in sources:
+            ours, theirs = race([[[build(options.work, source)]],
+                                 [[build_on_boehm(options.work, source)]]], options.runs)
+            table.add(source.stem, seconds(ours), seconds(theirs),
+                      Ratio(theirs.seconds / ours.seconds), megabytes(ours), megabytes(theirs),
+                      Ratio(ours.megabytes / (2 * theirs.megabytes + 32)))
+        table.finish()
 
 
 @dataclass
@@ -91,14 +97,15 @@ def hotspot(work: Path, collector: str) -> Side:
 
 def build_sides(work: Path) -> list[Side]:
     peers = BENCH / "peers"
-    execute(["javac", "-d", work / "java", peers / "Programs.java"])
+    execute(["javac", "-d", work / "java", *peers.glob("*.java")])
     execute(["env", f"GOCACHE={work}/go-cache", "go", "build", "-o", work / "go",
-             peers / "programs.go"])
+             *peers.glob("*.go")])
     headers = execute(["ocamlopt", "-where"]).decode().strip()
     execute(["clang-22", "-O2", "-DFOR_OCAML", "-I", headers, "-c", peers / "pauses.c", "-o",
              work / "pauses.o"])
-    execute(["ocamlopt", "-O3", "-unsafe", "-inline", "200", work / "pauses.o",
-             shutil.copy(peers / "programs.ml", work), "-o", work / "ocaml"])
+    modules = [shutil.copy(peers / f"{name}.ml", work) for name in ("common", "untuned", "programs")]
+    execute(["ocamlopt", "-O3", "-unsafe", "-inline", "200", "-I", work, work / "pauses.o",
+             *modules, "-o", work / "ocaml"])
     return [
         Side("Ours", lambda source: ["env", "SP_STATS=1", build(work, source)], our_pauses),
         Side("Boehm", lambda source: [build_on_boehm(work, source)]),
@@ -113,23 +120,32 @@ def milliseconds(time: float | None) -> str:
     return "–" if time is None else f"{time:.2f}"
 
 
+def best_costs(commands: Sequence[Command], runs: int) -> list[Cost]:
+    """The best, because whoever runs first pays for memory that a virtual machine's host has yet to
+    back, and leaves it ready for the rest."""
+    rounds = [race([[command] for command in commands], 1) for _ in range(runs)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds)]
+
+
 def bench_peers(options: argparse.Namespace) -> None:
-    sides, runs = build_sides(options.work), max(1, options.runs // 2)
+    sides, runs = build_sides(options.work), max(1, options.runs - 1)
     names = [side.name for side in sides]
-    table = Table(
-        "Time beside other languages, s",
-        "The same programs with the same output, each with its default heap settings. Whole "
-        f"processes, so HotSpot's start and compilation count. Median of {runs}. The ratio is that "
-        "of the fastest of HotSpot, OCaml and Go.", "Program", *names, "Fastest / ours")
     results: dict[str, list[Cost]] = {}
-    for source in ALLOCATING:
-        costs = results[source.stem] = race([[side.command(source)] for side in sides], runs)
-        table.add(source.stem, *map(seconds, costs),
-                  Ratio(min(cost.seconds for cost in costs[2:]) / costs[0].seconds))
-    table.finish()
+    for group, sources in ALLOCATING.items():
+        table = Table(
+            f"Seconds beside other languages: {group}",
+            "`./dev bench peers`. The same programs with the same output, each with its default "
+            "heap settings. Whole processes, so HotSpot's start and compilation count. Best of "
+            f"{runs}. The ratio is that of the fastest of HotSpot, OCaml and Go.",
+            "Program", *names, "Fastest / ours")
+        for source in sources:
+            costs = results[source.stem] = best_costs([side.command(source) for side in sides], runs)
+            table.add(source.stem, *map(seconds, costs),
+                      Ratio(min(cost.seconds for cost in costs[2:]) / costs[0].seconds))
+        table.finish()
 
     views: list[tuple[str, str, Callable[[Side, Cost], str]]] = [
-        ("Peak memory, MB", "Resident size.", lambda _, cost: megabytes(cost)),
+        ("Peak memory, MB", "Resident size, in the same runs.", lambda _, cost: megabytes(cost)),
         ("Longest pause, ms", "Go marks beside the program, and its assists are not counted.",
          lambda side, cost: milliseconds(side.pauses(cost.log).longest)),
         ("99th-percentile young pause, ms", "Boehm's collector and Go's have no generations.",
@@ -151,13 +167,15 @@ def compare(options: argparse.Namespace, table: Table, name: str, first: Command
               megabytes(one), megabytes(other), Ratio(one.megabytes / other.megabytes))
 
 
-def twin_table(options: argparse.Namespace, title: str, first: str, second: str) -> Table:
-    return Table(title, f"Median of {options.runs}; the outputs are equal.", "Program",
-                 f"{first}, s", f"{second}, s", "Ratio", f"{first}, MB", f"{second}, MB", "Ratio")
+def twin_table(options: argparse.Namespace, suite: str, title: str, first: str,
+               second: str) -> Table:
+    return Table(title, f"`./dev bench {suite}`. Median of {options.runs}; the outputs are equal.",
+                 "Program", f"{first}, s", f"{second}, s", "Ratio", f"{first}, MB",
+                 f"{second}, MB", "Ratio")
 
 
 def bench_compressed(options: argparse.Namespace) -> None:
-    table = twin_table(options, "Compressed references", "Compressed", "Full")
+    table = twin_table(options, "compressed", "Compressed references", "Compressed", "Full")
     source = TWINS / "pointers.c"
     narrow, full = build(options.work, source, "-DCOMPRESSED"), build(options.work, source)
     for keys in ("300000", "1000000"):
@@ -166,14 +184,15 @@ def bench_compressed(options: argparse.Namespace) -> None:
 
 def bench_tagged(options: argparse.Namespace) -> None:
     source = TWINS / "integers.c"
-    compare(options, twin_table(options, "Tagged integers", "References", "Plain"), source.stem,
+    table = twin_table(options, "tagged", "Tagged integers", "References", "Plain")
+    compare(options, table, source.stem,
             [build(options.work, source, "-DTAGGED", "--tagging=odd-ints")],
             [build(options.work, source)])
 
 
 def bench_overhead(options: argparse.Namespace) -> None:
-    table = twin_table(options, "Polls and barriers, against `--collector=external`", "With",
-                       "Without")
+    table = twin_table(options, "overhead", "Polls and barriers, against `--collector=external`",
+                       "With", "Without")
     for source in (DENSE, TWINS / "reference_sort.c", TWINS / "integers.c"):
         compare(options, table, source.stem, [build(options.work, source)],
                 [build(options.work, source, "--collector=external")])
@@ -181,8 +200,8 @@ def bench_overhead(options: argparse.Namespace) -> None:
 
 def bench_threads(options: argparse.Namespace) -> None:
     program = build(options.work, TWINS / "threads.c")
-    compare(options, twin_table(options, "Allocation on two threads", "One", "Two"), "threads",
-            [program, "1"], [program, "2"])
+    table = twin_table(options, "threads", "Allocation on two threads", "One", "Two")
+    compare(options, table, "threads", [program, "1"], [program, "2"])
 
 
 def bench_walk(options: argparse.Namespace) -> None:
@@ -192,7 +211,8 @@ def bench_walk(options: argparse.Namespace) -> None:
         execute(["clang-22", "-O2", "-I", ROOT, "-c", walk / source, "-o", part])
     execute(["stillpoint", "build", "-O2", walk / "stack.c", *parts, "-lunwind", "-o", program])
     table = Table("Walking a stack",
-                  "Nanoseconds a frame, best of 20. Ours also gathers the roots.",
+                  "`./dev bench walk`. Nanoseconds a frame, best of 20. Ours also gathers the "
+                  "roots.",
                   "Frames", "Ours", "libunwind", "libunwind / ours")
     for frames in ("1000", "50000"):
         ours, theirs = map(float, execute([program, frames]).split())

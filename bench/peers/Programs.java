@@ -446,7 +446,7 @@ public final class Programs {
       case "queue" -> Message.run(1000000);
       case "strings" -> Strings.run(700000);
       case "trees" -> Tree.run(18);
-      default -> throw new IllegalArgumentException(arguments[0]);
+      default -> Untuned.run(arguments[0]);
     };
     System.out.println(java.util.HexFormat.of().toHexDigits(checksum));
   }

@@ -500,6 +500,12 @@ func main() {
 		"queue":          {queue, 1000000},
 		"strings":        {strings, 700000},
 		"trees":          {trees, 18},
+
+		"derivatives":  {derivatives, 20000},
+		"documents":    {documents, 3000},
+		"lazy_streams": {lazyStreams, 8000},
+		"red_black":    {redBlack, 200000},
+		"splay":        {splay, 20000},
 	}[os.Args[1]]
 	fmt.Printf("%016x\n", program.run(program.size))
 }
