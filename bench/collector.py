@@ -103,7 +103,8 @@ def build_sides(work: Path) -> list[Side]:
     headers = execute(["ocamlopt", "-where"]).decode().strip()
     execute(["clang-22", "-O2", "-DFOR_OCAML", "-I", headers, "-c", peers / "pauses.c", "-o",
              work / "pauses.o"])
-    modules = [shutil.copy(peers / f"{name}.ml", work) for name in ("common", "untuned", "programs")]
+    modules = [shutil.copy(peers / f"{name}.ml", work)
+               for name in ("common", "untuned", "programs")]
     execute(["ocamlopt", "-O3", "-unsafe", "-inline", "200", "-I", work, work / "pauses.o",
              *modules, "-o", work / "ocaml"])
     return [
@@ -139,7 +140,8 @@ def bench_peers(options: argparse.Namespace) -> None:
             f"{runs}. The ratio is that of the fastest of HotSpot, OCaml and Go.",
             "Program", *names, "Fastest / ours")
         for source in sources:
-            costs = results[source.stem] = best_costs([side.command(source) for side in sides], runs)
+            costs = best_costs([side.command(source) for side in sides], runs)
+            results[source.stem] = costs
             table.add(source.stem, *map(seconds, costs),
                       Ratio(min(cost.seconds for cost in costs[2:]) / costs[0].seconds))
         table.finish()
