@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Callable, Sequence
 
@@ -125,7 +126,7 @@ def best_costs(commands: Sequence[Command], runs: int) -> list[Cost]:
     """The best, because whoever runs first pays for memory that a virtual machine's host has yet to
     back, and leaves it ready for the rest."""
     rounds = [race([[command] for command in commands], 1) for _ in range(runs)]
-    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds)]
+    return [min(costs, key=attrgetter("seconds")) for costs in zip(*rounds)]
 
 
 def bench_peers(options: argparse.Namespace) -> None:

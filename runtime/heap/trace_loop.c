@@ -204,7 +204,7 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       .slots = open_stack(&worker->stacks[SP_SLOTS]),
       .grey = open_stack(&worker->stacks[SP_GREY]),
   };
-  while (steps) {
+  while (steps && more) {
     if (tracer.slots.top != tracer.slots.bottom) {
       uintptr_t slot = *--tracer.slots.top;
       uintptr_t value = tracer.top_value ? tracer.top_value : load(&tracer, slot);
@@ -213,8 +213,8 @@ SP_INLINE bool turn(unsigned mode, struct sp_worker *worker, size_t steps) {
       steps--;
     } else if (whole && tracer.grey.top != tracer.grey.bottom) {
       steps = drain_grey(&tracer, steps);
-    } else if (!(more = refill(&tracer))) {
-      break;
+    } else {
+      more = refill(&tracer);
     }
   }
   close_stack(tracer.slots, &worker->stacks[SP_SLOTS]);
