@@ -1,6 +1,6 @@
-/* How a runtime finds the managed code in a process. Every object file that we compile is a *unit*
- * and carries one ELF note, which a runtime reaches through the PT_NOTE headers of each loaded
- * program or library. Nothing registers itself at start-up. */
+/* How a runtime finds the managed code in a process. Every object file with managed code is a
+ * *unit* and carries one ELF note, which a runtime reaches through the PT_NOTE headers of each
+ * loaded program or library. Nothing registers itself at start-up. */
 #ifndef SP_ABI_UNIT_H
 #define SP_ABI_UNIT_H
 

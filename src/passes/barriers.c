@@ -87,7 +87,8 @@ static void follow_foreign_call(struct module *module, LLVMValueRef call) {
     if (!object || find_attribute(call, i + 1, "readonly"))
       continue;
     if (is_guaranteed_tail_call(call))
-      refuse(module, call, "a musttail call cannot keep in place the object whose bytes it passes");
+      refuse(module, call,
+             "a musttail call leaves no place for the barrier on the object whose bytes it passes");
     build_before(module, call);
     build_leaf_call(module, SP_REMEMBER_OBJECT, module->nothing, VALUES(object));
     build_after(module, call);
@@ -103,13 +104,18 @@ static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVM
   if (!is_call(instruction))
     return fresh;
   enum known known = known_callee(module, instruction);
-  if (is_copy(instruction, known))
+  bool stops = is_safepoint(module, instruction);
+  if (stops && uses_builtin_collector(module))
+    keep_arguments_in_place(module, instruction);
+  if (known == KNOWN_OTHER_INTRINSIC)
+    check_unknown_intrinsic(module, instruction);
+  else if (is_copy(instruction, known))
     follow_copy(module, instruction, fresh);
   else if (known == KNOWN_MASKED_STORE)
     follow_store(module, instruction, fresh, own_barrier);
   else if (known == KNOWN_NOTHING || known == KNOWN_LIBRARY_REENTER)
     follow_foreign_call(module, instruction);
-  if (!is_safepoint(module, instruction))
+  if (!stops)
     return fresh;
   return is_small_allocation(module, instruction) ? instruction : NULL;
 }

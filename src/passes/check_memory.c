@@ -50,13 +50,12 @@ static bool may_register_roots(const struct module *module) {
   return LLVMGetNamedFunction(module->ir, "sp_add_roots");
 }
 
-static void check_access(struct module *module, LLVMValueRef access, bool as_written) {
-  LLVMValueRef stored = stored_value(access);
+static void check_access(struct module *module, LLVMValueRef access, LLVMValueRef address,
+                         LLVMValueRef stored, bool as_written) {
   LLVMTypeRef type = LLVMTypeOf(stored ? stored : access);
   if ((stored && LLVMIsConstant(stored) && (is_traced(type) || LLVMIsNull(stored))) ||
       (!as_written && !(stored && is_traced(type))))
     return;
-  LLVMValueRef address = LLVMGetOperand(access, address_operand(access));
   struct target target = target_of(module, address);
   if (LLVMIsAGlobalVariable(target.object) &&
       (LLVMIsGlobalConstant(target.object) || LLVMIsDeclaration(target.object) ||
@@ -108,6 +107,12 @@ static bool is_kept(struct module *module, LLVMValueRef parameter) {
   return false;
 }
 
+static bool is_known_to_be_kept(struct module *module, LLVMValueRef parameter) {
+  if (table_get_index(&module->kept_parameters, parameter) == NONE)
+    table_set_index(&module->kept_parameters, parameter, is_kept(module, parameter));
+  return table_get_index(&module->kept_parameters, parameter);
+}
+
 static void check_loans(struct module *module, LLVMValueRef call) {
   LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
   if (!callee || LLVMIsDeclaration(callee) || !uses_builtin_collector(module))
@@ -115,7 +120,7 @@ static void check_loans(struct module *module, LLVMValueRef call) {
   for (unsigned i = 0; i < MIN(LLVMCountParams(callee), LLVMGetNumArgOperands(call)); i++) {
     LLVMValueRef parameter = LLVMGetParam(callee, i);
     if (LLVMTypeOf(parameter) == module->pointer && pinned_by_argument(module, call, i) &&
-        is_kept(module, parameter))
+        is_known_to_be_kept(module, parameter))
       report(
           module, call,
           "@%s keeps the raw pointer into the heap that it is given here, which is stale once the "
@@ -128,24 +133,11 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block)
       if (address_operand(instruction) != NONE)
-        check_access(module, instruction, as_written);
+        check_access(module, instruction, LLVMGetOperand(instruction, address_operand(instruction)),
+                     stored_value(instruction), as_written);
+      else if (known_callee(module, instruction) == KNOWN_MASKED_STORE)
+        check_access(module, instruction, LLVMGetOperand(instruction, 1),
+                     LLVMGetOperand(instruction, 0), false);
       else if (as_written && is_call(instruction))
         check_loans(module, instruction);
-}
-
-void check_coroutines(struct module *module) {
-  EACH_FUNCTION (function, module) {
-    if (!LLVMGetIntrinsicID(function) ||
-        strncmp(name_of(function), "llvm.coro.begin", strlen("llvm.coro.begin")) != 0)
-      continue;
-    EACH_USE (use, function) {
-      LLVMValueRef owner = function_of(LLVMGetUser(use));
-      if (is_managed(owner) && handles_references(module, owner))
-        report(
-            module, LLVMGetUser(use),
-            "LLVM keeps a coroutine's values in a frame that the collector does not scan; use "
-            "handles in it in place of references, or give it a stack of its own with sp_suspend");
-    }
-  }
-  stop_if_reported(module);
 }

@@ -121,7 +121,8 @@ static void check_call(struct escapes *state, LLVMValueRef call) {
       state->module->unit_flags |= SP_UNIT_INTERIOR;
   } else if (known == KNOWN_MASKED_STORE) {
     escape(state, call, LLVMGetOperand(call, 0));
-  } else if (known == KNOWN_NOTHING) {
+  } else if (known == KNOWN_NOTHING || (known == KNOWN_OTHER_INTRINSIC &&
+                                        holds_references(state->module, LLVMTypeOf(call)))) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
       if (is_derived(state, LLVMGetOperand(call, i)) && !is_only_borrowed(state->module, call, i))
         escape(state, call, LLVMGetOperand(call, i));
@@ -156,5 +157,8 @@ void check_escapes(struct module *module, const struct flow *flow, const struct 
         check_cast(&state, instruction);
       else if (is_call(instruction))
         check_call(&state, instruction);
+      else if (opcode == LLVMCallBr)
+        for (unsigned k = 0; k < LLVMGetNumArgOperands(instruction); k++)
+          escape(&state, instruction, LLVMGetOperand(instruction, k));
     }
 }

@@ -117,8 +117,16 @@ static inline LLVMValueRef mask_of_store(LLVMValueRef call) {
   return LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1);
 }
 
-/* The same for the frames of LLVM's coroutines. */
-void check_coroutines(struct module *module);
+/* unfollowed.c */
+void check_intrinsics_of_control(struct module *module);
+void check_unknown_intrinsic(struct module *module, LLVMValueRef call);
+void simplify_invoked_copy(struct module *module, LLVMValueRef invoke);
+/* Ensures: a call that pins an object keeps its frame, and one that cannot pin it is refused. */
+void keep_arguments_in_place(struct module *module, LLVMValueRef call);
+/* The first refuses those of references, and returns whether there are others. If there are none,
+ * the second keeps the vectorizer from making any. */
+bool check_scalable_vectors(struct module *module, LLVMValueRef function);
+void avoid_scalable_vectors(struct module *module, LLVMValueRef function);
 
 /* `own_barrier` is the module's, or null for the built-in collector's. */
 void place_barriers(struct module *module, LLVMValueRef function, LLVMValueRef own_barrier);

@@ -110,6 +110,7 @@ static void protect_from_optimizer(struct module *module) {
     if (is_managed_definition(function)) {
       make_references_visible(module, function);
       protect_addresses(module, function);
+      avoid_scalable_vectors(module, function);
       arena_reset(&module->scratch);
     }
   stop_if_reported(module);
@@ -153,7 +154,7 @@ static void keep_hook(LLVMValueRef hook) {
 }
 
 static void run_first_steps(struct module *module) {
-  check_coroutines(module);
+  check_intrinsics_of_control(module);
   fold_statepoints(module);
   lower_gc_intrinsics(module);
   after_pass(module, PASS_FOLD, NULL);
@@ -212,6 +213,8 @@ void prepare_module(struct module *module) {
 static void make_safe(struct module *module, LLVMValueRef function) {
   LLVMValueRef poll = own_poll(module), barrier = own_barrier(module);
   bool is_hook = function == poll || function == barrier, is_optimized = meets_optimizer(module);
+  if (!targets_x86_64_linux(module))
+    check_scalable_vectors(module, function);
   (is_optimized || table_get(&module->protected_functions, function)
        ? tidy_function
        : protect_memory)(module, function);

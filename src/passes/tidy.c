@@ -49,6 +49,11 @@ static void isolate_result(struct module *module, LLVMValueRef invoke) {
 }
 
 void tidy_function(struct module *module, LLVMValueRef function) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function);
+       block && LLVMHasPersonalityFn(function) && is_managed(function);
+       block = LLVMGetNextBasicBlock(block))
+    if (LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(block)))
+      simplify_invoked_copy(module, LLVMGetBasicBlockTerminator(block));
   struct flow flow = flow_of(module, function);
   if (flow.graph.reachable < flow.graph.count)
     remove_unreachable_blocks(module, &flow);
