@@ -44,7 +44,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "A compiler, JIT and generational collector for languages that emit LLVM IR.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${llvm_major}, llvm-${llvm_major}-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${llvm_major}, libllvm${llvm_major}, llvm-${llvm_major}-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libdw-dev, libjansson-dev")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)

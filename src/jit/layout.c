@@ -143,6 +143,8 @@ static void fill(struct link *link, uintptr_t data) {
     section->sh_addr += piece->is_writable ? data : link->text.start;
     if (section->sh_type != SHT_NOBITS && section->sh_size)
       memcpy((void *)section->sh_addr, object->entry.file + section->sh_offset, section->sh_size);
+    if (section->sh_size && section->sh_flags & SHF_EXECINSTR && !object->first_code)
+      object->first_code = (char *)section->sh_addr;
     if (section->sh_size && !strcmp(piece->name, ".eh_frame"))
       object->unwind_table = (void *)section->sh_addr;
   }

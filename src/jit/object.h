@@ -24,6 +24,7 @@ struct jit_object {
   uint32_t section_count, symbol_count;
   uint32_t unit_flags; /* NONE if it is not managed */
   void *unwind_table;  /* or null */
+  char *first_code;
   bool is_announced;
 };
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* libgcc's: each takes a whole .eh_frame section that ends with a zero word. */
 void register_frames(void *table) __asm__("__register_frame");
@@ -56,8 +57,12 @@ static void tell_debugger(struct debugger_entry *entry, uint32_t action) {
 }
 
 void announce_object(struct jit_object *object, FILE *perf_map) {
-  if (object->unwind_table)
+  if (object->unwind_table) {
     register_frames(object->unwind_table);
+    /* Before version 13, libgcc sorts new tables in at the next search, and for many at once that
+     * takes quadratic time. */
+    _Unwind_FindEnclosingFunction(object->first_code + 1);
+  }
   if (perf_map)
     list_functions(object, perf_map);
   struct debugger_entry *entry = &object->entry;

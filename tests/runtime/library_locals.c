@@ -3,7 +3,7 @@
 // RUN: stillpoint compile %s -o %t.o && %cc %t.o -rdynamic %runtime -o %t
 // RUN: stillpoint compile %S/Inputs/local_plugin.c -o %t.o && %cc -shared %t.o -o %t.so
 // RUN: env SP_STRESS=1 %t %t.so | FileCheck %s
-// CHECK: 7
+// CHECK: {{^7$}}
 #include "Inputs/cell.h"
 
 #include <dlfcn.h>
