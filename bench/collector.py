@@ -123,10 +123,11 @@ def milliseconds(time: float | None) -> str:
 
 
 def best_costs(commands: Sequence[Command], runs: int) -> list[Cost]:
-    """The best, because whoever runs first pays for memory that a virtual machine's host has yet to
-    back, and leaves it ready for the rest."""
-    rounds = [race([[command] for command in commands], 1) for _ in range(runs)]
-    return [min(costs, key=attrgetter("seconds")) for costs in zip(*rounds)]
+    """Each command's runs follow one another. The first may pay for memory that a virtual machine's
+    host has yet to back, and which side that hits would otherwise depend on their order."""
+    costs = race([[command] for command in commands for _ in range(runs)], 1)
+    return [min(costs[at:at + runs], key=attrgetter("seconds"))
+            for at in range(0, len(costs), runs)]
 
 
 def bench_peers(options: argparse.Namespace) -> None:
@@ -138,7 +139,7 @@ def bench_peers(options: argparse.Namespace) -> None:
             f"Seconds beside other languages: {group}",
             "`./dev bench peers`. The same programs with the same output, each with its default "
             "heap settings. Whole processes, so HotSpot's start and compilation count. Best of "
-            f"{runs}. The ratio is that of the fastest of HotSpot, OCaml and Go.",
+            f"{runs} in a row. The ratio is that of the fastest of HotSpot, OCaml and Go.",
             "Program", *names, "Fastest / ours")
         for source in sources:
             costs = best_costs([side.command(source) for side in sides], runs)
