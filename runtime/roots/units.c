@@ -1,5 +1,6 @@
 #include "runtime/roots/units.h"
 
+#include "abi/llvm_map.h"
 #include "runtime/roots/llvm_source.h"
 #include "runtime/support/fatal.h"
 
@@ -110,7 +111,7 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
     if (file->dlpi_phdr[i].p_type == PT_NOTE)
       read_notes(file, &file->dlpi_phdr[i], earlier_images);
   /* Nothing ties a version 3 table to a note, so its code is taken to be the most demanding. */
-  struct sp_section maps = sp_find_section(file, ".llvm_stackmaps");
+  struct sp_section maps = sp_find_section(file, SP_LLVM_MAP_SECTION);
   if (maps.size) {
     SP_PUSH(units.llvm_maps, maps);
     units.in_any |= SP_UNIT_INTERIOR | (sp_llvm_has_compressed(maps) ? SP_UNIT_COMPRESSED : 0);

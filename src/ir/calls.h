@@ -81,7 +81,8 @@ bool is_safepoint(struct module *module, LLVMValueRef instruction);
 /* Whether it is a call of sp_alloc or sp_alloc_compressed that the back end expands. */
 bool is_allocation(struct module *module, LLVMValueRef value);
 
-/* Whether it is such an allocation, of a size that is constant and small enough to be young. */
+/* Whether it is such an allocation, of a size that is constant and small enough that the stores
+ * which initialize it need no barrier. */
 bool is_small_allocation(struct module *module, LLVMValueRef value);
 
 /* The reference whose object must stay in place during this safepoint because the callee gets its

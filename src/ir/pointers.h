@@ -24,6 +24,11 @@ static inline bool has_one_use(LLVMValueRef value) {
   return use && !LLVMGetNextUse(use);
 }
 
+/* Null unless the value has exactly one use. */
+static inline LLVMValueRef only_user(LLVMValueRef value) {
+  return has_one_use(value) ? LLVMGetUser(LLVMGetFirstUse(value)) : NULL;
+}
+
 /* A getelementptr adds `constant`, and each term's index (sign-extended) times its scale. */
 struct offset {
   uint64_t constant;

@@ -2,6 +2,7 @@
  * then drops the two together. */
 #include "src/object/code.h"
 
+#include "abi/llvm_map.h"
 #include "abi/unit.h"
 
 enum { FUNCTION_ALIGNMENT = 16 };
@@ -48,7 +49,7 @@ void emit_code(struct object *object, struct code *code) {
 void emit_version_3(struct object *object) {
   if (!object->version_3.functions.count)
     return;
-  uint32_t number = add_section(object, ".llvm_stackmaps", SHT_PROGBITS,
+  uint32_t number = add_section(object, SP_LLVM_MAP_SECTION, SHT_PROGBITS,
                                 SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, NONE);
   add_symbol(object, (struct symbol){.name = "__LLVM_StackMaps", .section = (int32_t)number});
   struct section *section = &object->sections.at[number];

@@ -1,8 +1,13 @@
-/* clang does an atomic operation on a pointer as one on an integer. It gets that by a cast, or from
- * a temporary that has the pointer's type, or stores it to one. This gives such an operation that
- * type back. */
+/* clang does an atomic operation on a pointer as one on an integer. It converts by a cast, or
+ * through a temporary that has the pointer's type. This gives such an operation that type back. */
 #include "abi/fast_path.h"
 #include "src/passes/passes.h"
+
+struct retyping {
+  struct module *module;
+  LLVMTypeRef type; /* of the reference */
+  value_array old;  /* what has become needless */
+};
 
 static bool is_atomic_move(LLVMValueRef value) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
@@ -12,115 +17,141 @@ static bool is_atomic_move(LLVMValueRef value) {
          (opcode == LLVMAtomicRMW && LLVMGetAtomicRMWBinOp(value) == LLVMAtomicRMWBinOpXchg);
 }
 
-static LLVMValueRef only_user(LLVMValueRef value) {
-  LLVMUseRef use = LLVMGetFirstUse(value);
-  return use && !LLVMGetNextUse(use) ? LLVMGetUser(use) : NULL;
+static LLVMTypeRef moved_type(LLVMValueRef access) {
+  return LLVMTypeOf(stored_value(access) ? stored_value(access) : access);
 }
 
-/* The atomic operation that this access to a temporary feeds, or is fed by. */
-static LLVMValueRef atomic_beside(struct module *module, LLVMValueRef access) {
-  LLVMValueRef value = LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access;
-  if (LLVMTypeOf(value) != module->i64 || !(LLVMIsAStoreInst(access) || LLVMIsALoadInst(access)))
+static LLVMValueRef address_of_access(LLVMValueRef access) {
+  return LLVMGetOperand(access, address_operand(access));
+}
+
+/* The type of the temporary that the integer is loaded from or stored to, or of the pointer that it
+ * is cast from or to; else null. */
+static LLVMTypeRef type_behind(LLVMValueRef conversion) {
+  if (LLVMIsAPtrToIntInst(conversion))
+    return LLVMTypeOf(LLVMGetOperand(conversion, 0));
+  if (LLVMIsAIntToPtrInst(conversion))
+    return LLVMTypeOf(conversion);
+  bool is_access = LLVMIsALoadInst(conversion) || LLVMIsAStoreInst(conversion);
+  return is_access && LLVMIsAAllocaInst(address_of_access(conversion))
+             ? LLVMGetAllocatedType(address_of_access(conversion))
+             : NULL;
+}
+
+/* The conversions around an atomic operation. A cast of a plain load's result is not one: that is
+ * an address which has waited in memory. */
+static value_array conversions_of(struct module *module, LLVMValueRef atomic) {
+  value_array conversions = {0};
+  for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(atomic); i++)
+    if (i != address_operand(atomic))
+      PUSH(&module->scratch, conversions, LLVMGetOperand(atomic, i));
+  EACH_USE (use, atomic) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAExtractValueInst(user))
+      user = only_user(user);
+    if (LLVMIsAStoreInst(user) || (LLVMIsAIntToPtrInst(user) && !LLVMIsALoadInst(atomic)))
+      PUSH(&module->scratch, conversions, user);
+  }
+  return conversions;
+}
+
+/* The type of reference that an operation on an integer is meant for, or null. */
+static LLVMTypeRef meant_type(struct module *module, LLVMValueRef atomic) {
+  LLVMTypeRef integer = moved_type(atomic);
+  LLVMTypeRef memory = target_of(module, address_of_access(atomic)).type;
+  if (!is_integer(integer) || (memory && !holds_references(module, memory)))
     return NULL;
-  LLVMValueRef atomic = value == access ? only_user(access) : value;
-  return atomic && is_atomic_move(atomic) ? atomic : NULL;
+  value_array conversions = conversions_of(module, atomic);
+  EACH (conversion, conversions) {
+    LLVMTypeRef type = type_behind(*conversion);
+    if (type && is_traced(type) && !is_vector(type) &&
+        bits_of(module, type) == bits_of(module, integer))
+      return type;
+  }
+  return NULL;
 }
 
-static LLVMValueRef cast_reference(const struct module *module, LLVMValueRef integer) {
-  bool is_cast = LLVMIsAPtrToIntInst(integer) && LLVMTypeOf(integer) == module->i64 &&
-                 LLVMTypeOf(LLVMGetOperand(integer, 0)) == module->reference;
-  return is_cast ? LLVMGetOperand(integer, 0) : NULL;
-}
-
-/* Whether it writes or compares a reference's address, in memory that may be meant for one. */
-static bool takes_cast_reference(struct module *module, LLVMValueRef atomic) {
-  LLVMValueRef stored = stored_value(atomic);
-  if (!stored ||
-      !(cast_reference(module, stored) ||
-        (LLVMIsAAtomicCmpXchgInst(atomic) && cast_reference(module, LLVMGetOperand(atomic, 1)))))
-    return false;
-  LLVMTypeRef memory = target_of(module, LLVMGetOperand(atomic, address_operand(atomic))).type;
-  return !memory || holds_references(module, memory);
-}
-
-static void like(LLVMValueRef made, LLVMValueRef model) {
+static void copy_access_flags(LLVMValueRef made, LLVMValueRef model) {
   LLVMSetAlignment(made, LLVMGetAlignment(model));
   LLVMSetVolatile(made, LLVMGetVolatile(model));
   if (LLVMIsALoadInst(made) || LLVMIsAStoreInst(made))
     LLVMSetOrdering(made, LLVMGetOrdering(model));
 }
 
-/* Each of these adds what it has made needless to `old`. A use of any other shape keeps an integer,
- * which the later checks then judge. */
-static LLVMValueRef operand_as_reference(struct module *module, LLVMValueRef atomic, unsigned index,
-                                         value_array *old) {
+/* A use of any other shape keeps an integer, which the later checks then judge. */
+static LLVMValueRef operand_as_reference(struct retyping *state, LLVMValueRef atomic,
+                                         unsigned index) {
+  struct module *module = state->module;
   LLVMValueRef integer = LLVMGetOperand(atomic, index);
-  if (cast_reference(module, integer))
-    return cast_reference(module, integer);
-  if (!LLVMIsALoadInst(integer) || !only_user(integer)) {
+  if (LLVMIsAPtrToIntInst(integer) && type_behind(integer) == state->type)
+    return LLVMGetOperand(integer, 0);
+  if (!LLVMIsALoadInst(integer) || !only_user(integer) || is_atomic_move(integer)) {
     build_before(module, atomic);
-    return LLVMBuildIntToPtr(module->builder, integer, module->reference, "");
+    return LLVMBuildIntToPtr(module->builder, integer, state->type, "");
   }
   build_before(module, integer);
-  LLVMValueRef load =
-      LLVMBuildLoad2(module->builder, module->reference, LLVMGetOperand(integer, 0), "");
-  like(load, integer);
-  PUSH(&module->scratch, *old, integer);
+  LLVMValueRef load = LLVMBuildLoad2(module->builder, state->type, LLVMGetOperand(integer, 0), "");
+  copy_access_flags(load, integer);
+  PUSH(&module->scratch, state->old, integer);
   return load;
 }
 
-static void replace_result(struct module *module, LLVMValueRef integer, LLVMValueRef reference,
-                           value_array *old) {
-  LLVMValueRef store = only_user(integer);
-  if (store && LLVMIsAStoreInst(store))
-    LLVMSetOperand(store, 0, reference);
+static void replace_result(struct retyping *state, LLVMValueRef integer, LLVMValueRef reference) {
+  struct module *module = state->module;
+  LLVMValueRef user = only_user(integer);
+  if (LLVMIsAStoreInst(user) && !is_atomic_move(user))
+    LLVMSetOperand(user, 0, reference);
+  else if (LLVMIsAIntToPtrInst(user) && LLVMTypeOf(user) == state->type)
+    replace_instruction(user, reference);
   else if (LLVMGetFirstUse(integer))
-    LLVMReplaceAllUsesWith(integer, LLVMBuildPtrToInt(module->builder, reference, module->i64, ""));
-  PUSH(&module->scratch, *old, integer);
+    LLVMReplaceAllUsesWith(integer,
+                           LLVMBuildPtrToInt(module->builder, reference, LLVMTypeOf(integer), ""));
+  PUSH(&module->scratch, state->old, integer);
 }
 
-static void retype_exchange(struct module *module, LLVMValueRef atomic, value_array *old) {
+static void retype_exchange(struct retyping *state, LLVMValueRef atomic) {
+  struct module *module = state->module;
   EACH_USE (use, atomic)
     if (!LLVMIsAExtractValueInst(LLVMGetUser(use)))
       return;
-  LLVMValueRef expected = operand_as_reference(module, atomic, 1, old);
-  LLVMValueRef desired = operand_as_reference(module, atomic, 2, old);
+  LLVMValueRef expected = operand_as_reference(state, atomic, 1);
+  LLVMValueRef desired = operand_as_reference(state, atomic, 2);
   build_before(module, atomic);
   LLVMValueRef made = LLVMBuildAtomicCmpXchg(module->builder, LLVMGetOperand(atomic, 0), expected,
                                              desired, LLVMGetCmpXchgSuccessOrdering(atomic),
                                              LLVMGetCmpXchgFailureOrdering(atomic), false);
-  like(made, atomic);
+  copy_access_flags(made, atomic);
   EACH_USE (use, atomic) {
     LLVMValueRef part = LLVMGetUser(use);
     LLVMValueRef fresh = LLVMBuildExtractValue(module->builder, made, *LLVMGetIndices(part), "");
     if (*LLVMGetIndices(part)) {
       LLVMReplaceAllUsesWith(part, fresh);
-      PUSH(&module->scratch, *old, part);
+      PUSH(&module->scratch, state->old, part);
     } else {
-      replace_result(module, part, fresh, old);
+      replace_result(state, part, fresh);
     }
   }
-  PUSH(&module->scratch, *old, atomic);
+  PUSH(&module->scratch, state->old, atomic);
 }
 
-static void retype(struct module *module, LLVMValueRef atomic, value_array *old) {
+static void retype(struct retyping *state, LLVMValueRef atomic) {
+  struct module *module = state->module;
   if (LLVMIsAAtomicCmpXchgInst(atomic)) {
-    retype_exchange(module, atomic, old);
+    retype_exchange(state, atomic);
     return;
   }
   if (LLVMIsAStoreInst(atomic)) {
-    LLVMSetOperand(atomic, 0, operand_as_reference(module, atomic, 0, old));
+    LLVMSetOperand(atomic, 0, operand_as_reference(state, atomic, 0));
     return;
   }
   LLVMValueRef address = LLVMGetOperand(atomic, 0);
-  LLVMValueRef given =
-      LLVMIsALoadInst(atomic) ? NULL : operand_as_reference(module, atomic, 1, old);
+  LLVMValueRef given = LLVMIsALoadInst(atomic) ? NULL : operand_as_reference(state, atomic, 1);
   build_before(module, atomic);
   LLVMValueRef made = given ? LLVMBuildAtomicRMW(module->builder, LLVMAtomicRMWBinOpXchg, address,
                                                  given, LLVMGetOrdering(atomic), false)
-                            : LLVMBuildLoad2(module->builder, module->reference, address, "");
-  like(made, atomic);
-  replace_result(module, atomic, made, old);
+                            : LLVMBuildLoad2(module->builder, state->type, address, "");
+  copy_access_flags(made, atomic);
+  replace_result(state, atomic, made);
 }
 
 static bool is_ordered(LLVMValueRef value) {
@@ -128,16 +159,16 @@ static bool is_ordered(LLVMValueRef value) {
          (LLVMIsAAtomicCmpXchgInst(value) || LLVMGetOrdering(value) != LLVMAtomicOrderingUnordered);
 }
 
-/* The generic forms, such as __atomic_store, move a word between two places and show no type at
- * all. Like a memcpy, that gets a range barrier, and its parts must stay together. */
+/* The generic forms, such as __atomic_store, move bytes between two places and show no type at all.
+ * Like a memcpy, that gets a range barrier, and its parts must stay together. */
 static void follow_untyped_move(struct module *module, LLVMValueRef write) {
   LLVMValueRef value = stored_value(write);
-  if (!value || LLVMTypeOf(value) != module->i64)
+  if (!value || !is_integer(LLVMTypeOf(value)) || bits_of(module, LLVMTypeOf(value)) < 32)
     return;
   LLVMValueRef read = LLVMIsAExtractValueInst(value) ? LLVMGetOperand(value, 0) : value;
-  LLVMValueRef address = LLVMGetOperand(write, address_operand(write));
+  LLVMValueRef address = address_of_access(write);
   if (!(is_ordered(read) || (LLVMIsALoadInst(read) && is_ordered(write))) ||
-      !is_reference(LLVMTypeOf(address)))
+      !is_traced(LLVMTypeOf(address)))
     return;
   LLVMTypeRef source = target_of(module, LLVMGetOperand(read, 0)).type;
   if (source && !holds_references(module, source))
@@ -145,35 +176,23 @@ static void follow_untyped_move(struct module *module, LLVMValueRef write) {
   LLVMSetVolatile(read, true);
   build_after(module, write);
   build_leaf_call(module, SP_REMEMBER_RANGE, module->nothing,
-                  VALUES(address, constant_i64(module, 8)));
+                  VALUES(address, constant_i64(module, size_of(module, LLVMTypeOf(value)))));
 }
 
 void retype_atomics(struct module *module, LLVMValueRef function) {
-  struct table seen = {.arena = &module->scratch};
-  value_array atomics = {0}, old = {0};
-  EACH_INSTRUCTION (temporary, LLVMGetEntryBasicBlock(function)) {
-    if (!LLVMIsAAllocaInst(temporary) || LLVMGetAllocatedType(temporary) != module->reference)
-      continue;
-    EACH_USE (use, temporary) {
-      LLVMValueRef atomic = atomic_beside(module, LLVMGetUser(use));
-      if (atomic && table_add(&seen, atomic))
-        PUSH(&module->scratch, atomics, atomic);
-    }
-  }
-  bool has_others = false;
+  value_array atomics = {0};
   EACH_BLOCK (block, function)
-    EACH_INSTRUCTION (instruction, block) {
-      if (!is_atomic_move(instruction) || table_get(&seen, instruction))
-        continue;
-      if (takes_cast_reference(module, instruction))
+    EACH_INSTRUCTION (instruction, block)
+      if (is_atomic_move(instruction))
         PUSH(&module->scratch, atomics, instruction);
-      else
-        has_others = true;
-    }
-  EACH (atomic, atomics)
-    retype(module, *atomic, &old);
-  erase_all(&old);
-  if (!has_others || !uses_builtin_collector(module))
+  struct retyping state = {module};
+  EACH (atomic, atomics) {
+    state.type = meant_type(module, *atomic);
+    if (state.type)
+      retype(&state, *atomic);
+  }
+  erase_all(&state.old);
+  if (!atomics.count || !uses_builtin_collector(module))
     return;
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block)

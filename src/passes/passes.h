@@ -67,7 +67,7 @@ void wrap_blocking_calls(struct module *module, LLVMValueRef function);
 void redirect_thread_creation(struct module *module);
 
 /* Ensures: no block is unreachable; an invoke's result has a block to itself; no
- * getelementptr of a reference adds nothing. */
+ * getelementptr of a reference adds nothing; no copy is an invoke. */
 void tidy_function(struct module *module, LLVMValueRef function);
 
 /* Ensures: what clang emits for an atomic operation on a reference has the reference's type. */
@@ -120,7 +120,7 @@ static inline LLVMValueRef mask_of_store(LLVMValueRef call) {
 /* unfollowed.c */
 void check_intrinsics_of_control(struct module *module);
 void check_unknown_intrinsic(struct module *module, LLVMValueRef call);
-void simplify_invoked_copy(struct module *module, LLVMValueRef invoke);
+
 /* Ensures: a call that pins an object keeps its frame, and one that cannot pin it is refused. */
 void keep_arguments_in_place(struct module *module, LLVMValueRef call);
 /* The first refuses those of references, and returns whether there are others. If there are none,

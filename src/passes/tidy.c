@@ -48,6 +48,25 @@ static void isolate_result(struct module *module, LLVMValueRef invoke) {
     split_normal_edge(module, invoke);
 }
 
+/* The passes know a copy only as a call, which is all that it is: it never unwinds. */
+static void simplify_invoked_copy(struct module *module, LLVMValueRef invoke) {
+  enum known known = known_callee(module, invoke);
+  if (known != KNOWN_LIBRARY_MEMCPY && known != KNOWN_LIBRARY_MEMMOVE)
+    return;
+  unsigned count = LLVMGetNumArgOperands(invoke);
+  LLVMValueRef *arguments = NEW(&module->scratch, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++)
+    arguments[i] = LLVMGetOperand(invoke, i);
+  struct table removed = {.arena = &module->scratch};
+  table_set(&removed, LLVMGetInstructionParent(invoke), REMOVED_EDGE);
+  redirect_phis(module, LLVMGetUnwindDest(invoke), &removed);
+  build_before(module, invoke);
+  LLVMValueRef call = LLVMBuildCall2(module->builder, LLVMGetCalledFunctionType(invoke),
+                                     LLVMGetCalledValue(invoke), arguments, count, "");
+  LLVMBuildBr(module->builder, LLVMGetNormalDest(invoke));
+  replace_instruction(invoke, call);
+}
+
 void tidy_function(struct module *module, LLVMValueRef function) {
   for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function);
        block && LLVMHasPersonalityFn(function) && is_managed(function);

@@ -62,7 +62,9 @@ void avoid_scalable_vectors(struct module *module, LLVMValueRef function) {
 /* Its pointers cannot be told from its data, but to store a reference it needs two, or a vector. */
 void check_unknown_intrinsic(struct module *module, LLVMValueRef call) {
   LLVMAttributeRef memory = find_attribute(call, ON_FUNCTION, "memory");
-  if (!memory || !(LLVMGetEnumAttributeValue(memory) & WRITES_ARGUMENT_MEMORY))
+  bool only_records = !strncmp(name_of(LLVMGetCalledValue(call)), "llvm.experimental.stackmap",
+                               strlen("llvm.experimental.stackmap"));
+  if (only_records || (memory && !(LLVMGetEnumAttributeValue(memory) & WRITES_ARGUMENT_MEMORY)))
     return;
   unsigned pointers = 0;
   bool has_reference = false;
@@ -102,23 +104,4 @@ void keep_arguments_in_place(struct module *module, LLVMValueRef call) {
       refuse(module, call, "a musttail call cannot keep in place the object whose bytes it passes");
     LLVMSetTailCall(call, false);
   }
-}
-
-/* The passes know a copy only as a call, which is all that it is: it never unwinds. */
-void simplify_invoked_copy(struct module *module, LLVMValueRef invoke) {
-  enum known known = known_callee(module, invoke);
-  if (known != KNOWN_LIBRARY_MEMCPY && known != KNOWN_LIBRARY_MEMMOVE)
-    return;
-  unsigned count = LLVMGetNumArgOperands(invoke);
-  LLVMValueRef *arguments = NEW(&module->scratch, LLVMValueRef, count);
-  for (unsigned i = 0; i < count; i++)
-    arguments[i] = LLVMGetOperand(invoke, i);
-  struct table removed = {.arena = &module->scratch};
-  table_set(&removed, LLVMGetInstructionParent(invoke), REMOVED_EDGE);
-  redirect_phis(module, LLVMGetUnwindDest(invoke), &removed);
-  build_before(module, invoke);
-  LLVMValueRef call = LLVMBuildCall2(module->builder, LLVMGetCalledFunctionType(invoke),
-                                     LLVMGetCalledValue(invoke), arguments, count, "");
-  LLVMBuildBr(module->builder, LLVMGetNormalDest(invoke));
-  replace_instruction(invoke, call);
 }

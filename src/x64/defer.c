@@ -4,7 +4,7 @@
 
 enum { FARTHEST_LOAD = 12, MOST_REPEATS = 3 };
 
-static LLVMValueRef only_user(LLVMValueRef value) {
+static LLVMValueRef only_user_in_block(LLVMValueRef value) {
   LLVMUseRef use = LLVMGetFirstUse(value);
   if (!use || LLVMGetNextUse(use))
     return NULL;
@@ -33,7 +33,7 @@ static bool becomes_two_branches(LLVMValueRef instruction) {
   LLVMValueRef operands[2];
   bool is_and;
   LLVMUseRef use = LLVMGetFirstUse(instruction);
-  return use && LLVMIsABranchInst(LLVMGetUser(use)) && only_user(instruction) &&
+  return use && LLVMIsABranchInst(LLVMGetUser(use)) && only_user_in_block(instruction) &&
          is_logical(instruction, operands, &is_and) && LLVMIsACmpInst(operands[0]) &&
          LLVMIsACmpInst(operands[1]);
 }
@@ -73,7 +73,7 @@ static bool is_displaced_index(LLVMValueRef sum) {
 }
 
 static bool is_absorbed_arithmetic(LLVMValueRef instruction, LLVMOpcode opcode) {
-  LLVMValueRef user = only_user(instruction);
+  LLVMValueRef user = only_user_in_block(instruction);
   LLVMOpcode use = user ? LLVMGetInstructionOpcode(user) : LLVMGetElementPtr;
   if (use != LLVMGetElementPtr && use != LLVMStore && use != LLVMICmp && opcode != LLVMShl)
     return false;
@@ -103,14 +103,14 @@ static bool may_write(LLVMValueRef instruction) {
 }
 
 static bool is_absorbed_load(struct selector *selector, LLVMValueRef load) {
-  LLVMValueRef user = only_user(load);
+  LLVMValueRef user = only_user_in_block(load);
   LLVMTypeRef type = LLVMTypeOf(load);
   if (!user || !is_simple_access(load) || is_vector(type) ||
       !(LLVMIsABinaryOperator(user) || LLVMIsACmpInst(user) || LLVMIsASExtInst(user) ||
         LLVMIsAZExtInst(user)))
     return false;
   while (user && should_defer(selector, user))
-    user = only_user(user);
+    user = only_user_in_block(user);
   LLVMValueRef next = LLVMGetNextInstruction(load);
   for (unsigned step = 0; user && next && step < FARTHEST_LOAD;
        step++, next = LLVMGetNextInstruction(next))
@@ -128,8 +128,8 @@ bool should_defer(struct selector *selector, LLVMValueRef instruction) {
   case LLVMLoad:
     return is_absorbed_load(selector, instruction);
   case LLVMFNeg:
-    return only_user(instruction) &&
-           is_fused(known_callee(selector->module, only_user(instruction)));
+    return only_user_in_block(instruction) &&
+           is_fused(known_callee(selector->module, only_user_in_block(instruction)));
   case LLVMSelect:
     return becomes_two_branches(instruction);
   case LLVMAnd:
