@@ -4,7 +4,7 @@
 
 #include "runtime/roots/threads.h"
 
-/* With the world stopped: takes every thread's young memory away, and leaves it parsable. */
+/* With the world stopped: takes every thread's span away, and leaves it parsable. */
 void sp_retire_chunks(void);
 
 uintptr_t sp_enter_alloc(size_t refs, size_t bytes, struct sp_context *caller);

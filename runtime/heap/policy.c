@@ -50,12 +50,21 @@ static size_t room(size_t request) {
   return sp_policy.limit - sp_min(sp_policy.limit, sp_old.used + request);
 }
 
+/* What the nursery, or the copies of an evacuation, may add to the memory that the process holds.
+ * The free lines of a block that is in use cannot go back to the system, so they count as well. */
+static size_t headroom(void) {
+  size_t held = sp_min(sp_policy.limit, sp_max(sp_old.spread, sp_old.used));
+  return sp_max(sp_policy.limit - held, sp_policy.limit / 16);
+}
+
 bool sp_policy_fits(size_t request) {
   return room(request) >= least_room();
 }
 
 static size_t largest_nursery(void) {
-  return sp_min(sp_max(NURSERY_BASE, sp_old.live / 2), (sp_nursery.end - sp_nursery.start) / 2);
+  size_t wanted =
+      sp_min(sp_max(NURSERY_BASE, sp_old.live / 2), sp_max(headroom() / 2, 2 * LEAST_NURSERY));
+  return sp_min(wanted, (sp_nursery.end - sp_nursery.start) / 2);
 }
 
 /* Half of the room, since everything in the nursery may have to be copied. */
@@ -93,7 +102,7 @@ static bool is_fragmented(void) {
 }
 
 static size_t evacuation_budget(void) {
-  return sp_min(sp_old.live / 4 + 4 * SP_MB, sp_max(room(0), sp_policy.limit / 16));
+  return sp_min(sp_old.live / 4 + 4 * SP_MB, headroom());
 }
 
 /* A check or a whole-heap collection takes time in proportion to the heap, so the larger the heap,
@@ -201,13 +210,15 @@ static bool may_pretenure(size_t request) {
          sp_old.end - sp_old.top > request + 2 * OLD_RUN;
 }
 
-/* The system takes long to clear fresh pages, so another processor has that done in time. */
+/* The system takes long to clear fresh pages, so another processor has that done in time. A very
+ * large object may never be touched, and is left out. */
 static void populate_ahead(size_t request, struct sp_outcome outcome) {
   if (sp_crew_size() == 1 || sp_policy.stress)
     return;
   size_t expected = state.futile ? 3 * OLD_RUN : 2 * outcome.promoted;
   size_t allowed = sp_min(state.threshold - sp_min(state.threshold, sp_old.used), room(0) / 2);
-  sp_crew_populate(sp_nursery_fresh(), sp_old_fresh(sp_min(request + expected, allowed)));
+  sp_crew_populate(sp_nursery_fresh(),
+                   sp_old_fresh(sp_min(sp_min(request, OLD_RUN) + expected, allowed)));
 }
 
 void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_outcome outcome) {

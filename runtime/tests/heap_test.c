@@ -73,11 +73,13 @@ static void shrink_after_thinning(void) {
 }
 
 static void shrink_unasked(void) {
-  grow_list(0, 1000000);
+  grow_list(0, 2000000);
+  REQUIRE(resident() > 45 * SP_MB);
   roots[0] = 0;
-  for (size_t i = 0; i < 10000000 && sp_old.used > SP_MB; i++)
+  for (size_t i = 0; i < 30000000 && sp_old.used > SP_MB; i++)
     new_object(0, 500, false);
   REQUIRE(sp_old.used <= SP_MB);
+  REQUIRE(resident() < 40 * SP_MB);
 }
 
 static void compact_at_the_limit(void) {

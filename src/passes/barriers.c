@@ -3,8 +3,8 @@
 #include "abi/fast_path.h"
 #include "src/passes/passes.h"
 
-/* `fresh` is the object that was allocated at the last safepoint, if it is known to be young. Stack
- * memory and globals are scanned at every collection. */
+/* `fresh` is the small object that was allocated at the last safepoint: either it is young, or no
+ * object is. Stack memory and globals are scanned at every collection. */
 static bool may_be_old(struct module *module, LLVMValueRef address, LLVMValueRef fresh) {
   struct target target = target_of(module, address);
   return !target.type && target.object != fresh;

@@ -179,16 +179,27 @@ static bool suits_strips(const struct polling *state, struct arc back, struct co
            is_small_constant(LLVMGetOperand(bound, 1), &mask) && (uint64_t)mask < LONGEST_STRIDE);
 }
 
-/* Short loops within one another would multiply their turns, so the built-in poll skips only the
- * innermost. */
+static bool has_call(struct module *module, LLVMBasicBlockRef block) {
+  EACH_INSTRUCTION (instruction, block)
+    if (is_safepoint(module, instruction) && !is_allocation(module, instruction) &&
+        known_callee(module, instruction) != KNOWN_POLL)
+      return true;
+  return false;
+}
+
+/* Short loops within one another, or within a callee, would multiply their turns. So the built-in
+ * poll skips only the innermost, and only if they make no call. */
 static void poll_loops(struct polling *state) {
   const struct graph *graph = &state->flow.graph;
   struct loops loops = graph_loops(&state->module->scratch, graph);
   ARRAY(struct counted_loop) counted = {0};
   bool *has_inner = NEW(&state->module->scratch, bool, graph->count);
-  for (uint32_t block = 0; block < graph->count && !state->own_poll; block++)
+  for (uint32_t block = 0; block < graph->count && !state->own_poll; block++) {
     if (loops.outer[block] != NONE)
       has_inner[loops.outer[block]] = true;
+    if (loops.innermost[block] != NONE && has_call(state->module, state->flow.blocks[block]))
+      has_inner[loops.innermost[block]] = true;
+  }
   for (uint32_t block = 0; block < graph->count; block++)
     for (uint32_t i = graph->successors.start[block]; i < graph->successors.start[block + 1]; i++) {
       struct arc back = {block, graph->successors.node[i]};
