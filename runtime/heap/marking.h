@@ -18,8 +18,8 @@ SP_INLINE bool is_near(uintptr_t one, uintptr_t other) {
 
 /* Whether the object is at rest and short, and has at most `most` references, at its start. */
 SP_INLINE bool is_simple(uintptr_t header, size_t most) {
-  return (header & (SP_HEADER_MARK | SP_HEADER_COMPRESSED)) == SP_HEADER_MARK &&
-         (header & SP_HEADER_SIZE_MASK) - 1 < SP_LINE && sp_shape(header) <= most;
+  return header & SP_HEADER_MARK && (header & SP_HEADER_SIZE_MASK) - 1 < SP_LINE &&
+         sp_shape(header) <= most;
 }
 
 /* Otherwise the leaves of a list would pile up, and be fetched a second time. */
@@ -51,24 +51,15 @@ SP_INLINE void mark_elements(struct tracer *tracer, uintptr_t first, size_t coun
   }
 }
 
-/* Finishes a grey object. Returns a child that is grey, near and on no stack; or 0. */
-SP_INLINE uintptr_t blacken(struct tracer *tracer, uintptr_t object) {
-  uintptr_t header = SP_PEEK(sp_word(object)), next = 0;
-  size_t size = header & SP_HEADER_SIZE_MASK, shape = sp_shape(header);
-  if (SP_RARELY(!is_simple(header, BATCH))) {
-    if ((header & 7) == SP_HEADER_AWAITED)
-      sp_key_reached(object, &tracer->worker->ephemerons);
-    mark_lines(tracer, object, sp_object_size(object));
-    push_fields(tracer, object, object, SP_PEEK(sp_word(object)));
-    return 0;
-  }
-  mark_lines(tracer, object, size);
-  if (!shape)
-    return 0;
+/* Returns a child that is grey, near and on no stack; or 0. */
+SP_INLINE uintptr_t mark_children(struct tracer *tracer, uintptr_t object, size_t count,
+                                  size_t width) {
+  uintptr_t first = object + SP_HEADER_SIZE + (width == 4 ? SP_NARROW : 0), next = 0;
   make_room_on(&tracer->grey, &tracer->worker->stacks[SP_GREY]);
 #pragma GCC unroll 1
-  for (uintptr_t slot = object + shape * 8; slot != object; slot -= 8) {
-    uintptr_t value = *sp_word(slot);
+  for (uintptr_t slot = first + count * width; slot != first;) {
+    slot -= width;
+    uintptr_t value = load_as(tracer, slot, width);
     if (!is_traced(tracer, value))
       continue;
     uintptr_t child = resting_object(tracer, value);
@@ -84,6 +75,25 @@ SP_INLINE uintptr_t blacken(struct tracer *tracer, uintptr_t object) {
     }
   }
   return next;
+}
+
+/* Finishes a grey object, and returns a child as above. */
+SP_INLINE uintptr_t blacken(struct tracer *tracer, uintptr_t object) {
+  uintptr_t header = SP_PEEK(sp_word(object));
+  size_t size = header & SP_HEADER_SIZE_MASK, shape = sp_shape(header);
+  if (SP_RARELY(!is_simple(header, BATCH))) {
+    if ((header & 7) == SP_HEADER_AWAITED)
+      sp_key_reached(object, &tracer->worker->ephemerons);
+    mark_lines(tracer, object, sp_object_size(object));
+    push_fields(tracer, object, object, SP_PEEK(sp_word(object)));
+    return 0;
+  }
+  mark_lines(tracer, object, size);
+  if (!shape)
+    return 0;
+  if (tracer->mode & SP_TRACE_COMPRESSED && header & SP_HEADER_COMPRESSED)
+    return mark_children(tracer, object, shape, 4);
+  return mark_children(tracer, object, shape, 8);
 }
 
 /* Grey objects pass through a queue while they are fetched. Returns the steps that are left. */

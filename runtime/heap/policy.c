@@ -73,8 +73,13 @@ void sp_policy_init(size_t limit, size_t stress) {
   set_nursery_budget(0);
 }
 
+/* The old space may take the memory that a futile nursery has given up. */
+static size_t threshold(void) {
+  return state.threshold + (state.futile ? NURSERY_BASE : 0);
+}
+
 bool sp_policy_admit_large(size_t size) {
-  if (sp_old.used + size > state.threshold || !sp_policy_fits(size + 2 * sp_nursery.used))
+  if (sp_old.used + size > threshold() || !sp_policy_fits(size + 2 * sp_nursery.used))
     return false;
   set_nursery_budget(size);
   return true;
@@ -113,7 +118,8 @@ static void plan_stress(struct sp_plan *plan) {
 
 struct sp_plan sp_policy_plan(enum sp_cause cause, bool whole) {
   struct sp_plan plan = {.whole = whole || cause == SP_CAUSE_LARGE || cause == SP_CAUSE_REQUEST};
-  plan.whole |= sp_old.used + state.promoted > state.threshold || state.whole_rounds ||
+  size_t expected = sp_min(state.promoted, sp_nursery.used);
+  plan.whole |= sp_old.used + expected > threshold() || state.whole_rounds ||
                 !sp_policy_fits(sp_nursery.used) ||
                 (sp_old.used > LEAST_GROWTH && state.allocated / IDLE_FACTOR > sp_old.used);
   if (sp_policy.stress) {
@@ -201,12 +207,13 @@ static bool may_pretenure(size_t request) {
          sp_old.end - sp_old.top > request + 2 * OLD_RUN;
 }
 
-/* The system takes long to clear fresh pages, so another processor has that done in time. */
+/* The system takes long to clear fresh pages, so another processor has that done in time. The
+ * program may never use them, so they stay a small part of the heap. */
 static void populate_ahead(size_t request, struct sp_outcome outcome) {
   if (sp_crew_size() == 1 || sp_policy.stress)
     return;
-  size_t expected = state.futile ? 3 * OLD_RUN : 2 * outcome.promoted;
-  size_t allowed = sp_min(state.threshold - sp_min(state.threshold, sp_old.used), room(0) / 2);
+  size_t expected = sp_min(state.futile ? 3 * OLD_RUN : 2 * outcome.promoted, sp_old.used / 6);
+  size_t allowed = sp_min(threshold() - sp_min(threshold(), sp_old.used), room(0) / 2);
   sp_crew_populate(sp_nursery_fresh(), sp_old_fresh(sp_min(request + expected, allowed)));
 }
 
@@ -226,5 +233,7 @@ void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_
   }
   state.promoted = whole ? 0 : outcome.promoted;
   sp_policy.pretenuring = cause == SP_CAUSE_NURSERY && may_pretenure(request);
+  if (sp_policy.pretenuring)
+    sp_nursery_release(state.cached_nursery + SP_HUGE_PAGE);
   populate_ahead(request, outcome);
 }

@@ -36,8 +36,8 @@ SP_INLINE size_t slot_width(const struct tracer *tracer, uintptr_t slot) {
 }
 
 /* Roots in packed structs are not aligned. */
-SP_INLINE uintptr_t load(const struct tracer *tracer, uintptr_t slot) {
-  if (slot_width(tracer, slot) == 4) {
+SP_INLINE uintptr_t load_as(const struct tracer *tracer, uintptr_t slot, size_t width) {
+  if (width == 4) {
     uint32_t compressed;
     memcpy(&compressed, (void *)(slot - SP_NARROW), sizeof compressed);
     return tracer->base + ((uintptr_t)compressed << tracer->encoding.shift);
@@ -45,6 +45,10 @@ SP_INLINE uintptr_t load(const struct tracer *tracer, uintptr_t slot) {
   uintptr_t value;
   memcpy(&value, (void *)slot, sizeof value);
   return value;
+}
+
+SP_INLINE uintptr_t load(const struct tracer *tracer, uintptr_t slot) {
+  return load_as(tracer, slot, slot_width(tracer, slot));
 }
 
 SP_INLINE void store(const struct tracer *tracer, uintptr_t slot, uintptr_t value) {
