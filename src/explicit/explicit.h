@@ -109,9 +109,6 @@ struct rewriting {
   value_array replaced; /* erased at the end, so that no address in a table is used again */
 };
 
-/* A safepoint, or a call that returns twice, after which references are reloaded as well. */
-bool needs_rewriting(struct module *module, LLVMValueRef instruction);
-
 /* Ensures: each safepoint has its live values, and each block a phi for those whose relocations
  * meet there. Cheap derived pointers are instead computed again where they are used. */
 void plan_relocations(struct rewriting *state);

@@ -14,24 +14,12 @@ struct planning {
   uint64_t *at_start, *at_end;    /* by block: the definition there */
 };
 
-bool needs_rewriting(struct module *module, LLVMValueRef instruction) {
-  return is_safepoint(module, instruction) ||
-         (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"));
-}
-
 static bool is_movable(const struct rewriting *state, LLVMValueRef value) {
   if (LLVMIsConstant(value) || LLVMIsAAllocaInst(value))
     return false;
   return is_compressed(LLVMTypeOf(value)) ||
          (is_reference(LLVMTypeOf(value)) && can_move(&state->bases, value) &&
           !LLVMIsAAllocaInst(base_of(&state->bases, value)));
-}
-
-static bool crosses_safepoint(const struct liveness *liveness, const live_range_array *ranges) {
-  EACH (range, *ranges)
-    if (has_safepoint_between(liveness, range->from, range->to))
-      return true;
-  return false;
 }
 
 static bool is_cheap(const struct rewriting *state, LLVMValueRef pointer) {

@@ -56,7 +56,7 @@ static void rewrite_function(struct module *module, LLVMValueRef function,
     state.flow = flow_of(module, function);
     state.bases = find_bases(module, &state.flow);
   }
-  state.liveness = liveness_of(module, &state.flow, needs_rewriting);
+  state.liveness = liveness_of(module, &state.flow, may_move_objects);
   plan_relocations(&state);
   if (module->options->print_live)
     print_live(&state);

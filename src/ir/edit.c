@@ -186,6 +186,12 @@ LLVMValueRef build_offset(struct module *module, LLVMValueRef pointer, LLVMValue
   return LLVMBuildGEP2(module->builder, module->i8, pointer, &bytes, 1, "");
 }
 
+LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane) {
+  return is_vector(LLVMTypeOf(value))
+             ? LLVMBuildExtractElement(module->builder, value, constant_i64(module, lane), "")
+             : value;
+}
+
 LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef shape) {
   if (!is_vector(shape) || is_vector(LLVMTypeOf(value)))
     return value;

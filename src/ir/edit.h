@@ -57,6 +57,9 @@ LLVMValueRef shuffle_mask(struct module *module, LLVMValueRef shuffle);
 /* A pointer moved by a number of bytes, with no promise to stay in bounds. */
 LLVMValueRef build_offset(struct module *module, LLVMValueRef pointer, LLVMValueRef bytes);
 
+/* A scalar stands for all its lanes. */
+LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane);
+
 /* A scalar in every lane of a vector shaped like `shape`. Any other value is returned as it is. */
 LLVMValueRef build_splat(struct module *module, LLVMValueRef value, LLVMTypeRef shape);
 

@@ -1,5 +1,12 @@
 #include "src/ir/liveness.h"
 
+#include "src/ir/calls.h"
+
+bool may_move_objects(struct module *module, LLVMValueRef instruction) {
+  return is_safepoint(module, instruction) ||
+         (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"));
+}
+
 struct liveness liveness_of(struct module *module, const struct flow *flow,
                             bool (*is_safepoint)(struct module *, LLVMValueRef)) {
   struct arena *arena = &module->scratch;
@@ -100,4 +107,11 @@ const live_range_array *live_ranges_of(struct liveness *liveness, LLVMValueRef v
     liveness->touched[word] = 0;
   }
   return &liveness->ranges;
+}
+
+bool crosses_safepoint(const struct liveness *liveness, const live_range_array *ranges) {
+  EACH (range, *ranges)
+    if (has_safepoint_between(liveness, range->from, range->to))
+      return true;
+  return false;
 }

@@ -30,6 +30,9 @@ struct liveness {
   live_range_array ranges;
 };
 
+/* A safepoint, or a call that returns twice, after which references are reloaded as well. */
+bool may_move_objects(struct module *module, LLVMValueRef instruction);
+
 struct liveness liveness_of(struct module *module, const struct flow *flow,
                             bool (*is_safepoint)(struct module *, LLVMValueRef));
 
@@ -49,5 +52,7 @@ static inline bool has_safepoint_between(const struct liveness *liveness, uint32
                                          uint32_t to) {
   return from < to && liveness->safepoints_before[from] != liveness->safepoints_before[to];
 }
+
+bool crosses_safepoint(const struct liveness *liveness, const live_range_array *ranges);
 
 #endif

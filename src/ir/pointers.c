@@ -95,6 +95,18 @@ LLVMValueRef stored_value(LLVMValueRef instruction) {
   }
 }
 
+/* LLVM 19 has an alignment after the address, so what follows that is counted from the end. */
+struct masked_access masked_access_of(LLVMValueRef call) {
+  bool stores = LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind;
+  unsigned last = LLVMGetNumArgOperands(call) - 1, data = stores ? 0 : last, address = stores;
+  return (struct masked_access){.stores = stores,
+                                .data = LLVMGetOperand(call, data),
+                                .address = LLVMGetOperand(call, address),
+                                .mask = LLVMGetOperand(call, last - !stores),
+                                .data_operand = data,
+                                .address_operand = address};
+}
+
 bool is_static_alloca(LLVMValueRef alloca) {
   int64_t count;
   return LLVMGetInstructionParent(alloca) == LLVMGetEntryBasicBlock(function_of(alloca)) &&

@@ -57,6 +57,17 @@ unsigned address_operand(LLVMValueRef instruction);
 /* What such an instruction writes, or null. */
 LLVMValueRef stored_value(LLVMValueRef instruction);
 
+/* The operands of any llvm.masked intrinsic. */
+struct masked_access {
+  bool stores;
+  LLVMValueRef data;    /* what is stored, or what a load gives in the lanes that are off */
+  LLVMValueRef address; /* a vector of them, for a gather or a scatter */
+  LLVMValueRef mask;
+  unsigned data_operand, address_operand;
+};
+
+struct masked_access masked_access_of(LLVMValueRef call);
+
 /* Whether an alloca has a fixed size and runs once, so that it can have a place in the frame. */
 bool is_static_alloca(LLVMValueRef alloca);
 

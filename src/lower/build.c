@@ -11,6 +11,11 @@ LLVMValueRef real_like(struct module *module, LLVMTypeRef type, double value) {
   return build_splat(module, LLVMConstReal(lane_type(type), value), type);
 }
 
+LLVMValueRef resized(struct module *module, LLVMValueRef value, unsigned bits, bool is_signed) {
+  LLVMTypeRef type = shaped_like(LLVMIntTypeInContext(module->context, bits), LLVMTypeOf(value));
+  return LLVMBuildIntCast2(module->builder, value, type, is_signed, "");
+}
+
 LLVMValueRef build_is_negative(struct module *module, LLVMValueRef value) {
   return LLVMBuildICmp(module->builder, LLVMIntSLT, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }

@@ -1,12 +1,6 @@
 /* Division of wide integers, and of vectors by a constant. */
 #include "src/lower/lower.h"
 
-static LLVMValueRef resized(struct module *module, LLVMValueRef value, unsigned bits,
-                            bool is_signed) {
-  LLVMTypeRef type = shaped_like(LLVMIntTypeInContext(module->context, bits), LLVMTypeOf(value));
-  return LLVMBuildIntCast2(module->builder, value, type, is_signed, "");
-}
-
 static LLVMValueRef shifted_down(struct module *module, LLVMValueRef value, unsigned amount) {
   return LLVMBuildLShr(module->builder, value, constant_like(module, LLVMTypeOf(value), amount),
                        "");

@@ -37,13 +37,6 @@ static LLVMValueRef with_constant(const struct operation *op, LLVMOpcode opcode,
   return binary(op, opcode, a, constant_like(op->module, LLVMTypeOf(a), b));
 }
 
-static LLVMValueRef resized(const struct operation *op, LLVMValueRef value, unsigned bits,
-                            bool is_signed) {
-  return LLVMBuildIntCast2(op->builder, value,
-                           shaped_like(LLVMIntTypeInContext(op->module->context, bits), op->type),
-                           is_signed, "");
-}
-
 /* The same intrinsic on another width. A count of zeros is then defined for 0. */
 static LLVMValueRef again(const struct operation *op, enum known known, LLVMValueRef value) {
   LLVMValueRef arguments[] = {value, LLVMConstNull(op->module->i1)};
@@ -79,7 +72,7 @@ static LLVMValueRef funnel_shift(const struct operation *op) {
 static LLVMValueRef reverse_bits(const struct operation *op) {
   static const uint8_t masks[] = {[1] = 0x55, [2] = 0x33, [4] = 0x0f};
   unsigned width = (unsigned)align_up(op->bits, 16);
-  LLVMValueRef value = again(op, KNOWN_BSWAP, resized(op, op->a, width, false));
+  LLVMValueRef value = again(op, KNOWN_BSWAP, resized(op->module, op->a, width, false));
   for (int distance = 4; distance; distance /= 2) {
     LLVMValueRef down =
         masked_by_bytes(op, with_constant(op, LLVMLShr, value, distance), masks[distance]);
@@ -87,7 +80,7 @@ static LLVMValueRef reverse_bits(const struct operation *op) {
         binary(op, LLVMOr, down,
                with_constant(op, LLVMShl, masked_by_bytes(op, value, masks[distance]), distance));
   }
-  return resized(op, with_constant(op, LLVMLShr, value, width - op->bits), op->bits, false);
+  return resized(op->module, with_constant(op, LLVMLShr, value, width - op->bits), op->bits, false);
 }
 
 static LLVMValueRef count_ones(const struct operation *op) {
@@ -103,10 +96,10 @@ static LLVMValueRef count_ones(const struct operation *op) {
 
 static LLVMValueRef by_halves(const struct operation *op) {
   unsigned low_bits = (op->bits + 127) / 128 * 64, high_bits = op->bits - low_bits;
-  LLVMValueRef halves[] = {resized(op, op->a, low_bits, false), NULL}, results[2];
-  halves[1] = resized(op, with_constant(op, LLVMLShr, op->a, low_bits), high_bits, false);
+  LLVMValueRef halves[] = {resized(op->module, op->a, low_bits, false), NULL}, results[2];
+  halves[1] = resized(op->module, with_constant(op, LLVMLShr, op->a, low_bits), high_bits, false);
   for (unsigned i = 0; i < 2; i++)
-    results[i] = resized(op, again(op, op->known, halves[i]), op->bits, false);
+    results[i] = resized(op->module, again(op, op->known, halves[i]), op->bits, false);
   if (op->known == KNOWN_BSWAP)
     return binary(op, LLVMOr, with_constant(op, LLVMShl, results[0], high_bits), results[1]);
   LLVMValueRef sum = binary(op, LLVMAdd, results[0], results[1]);
@@ -123,13 +116,13 @@ static LLVMValueRef by_words(const struct operation *op) {
   unsigned width = op->bits > 32 ? 64 : 32, extra = width - op->bits;
   if (!extra)
     return op->known == KNOWN_CTPOP ? count_ones(op) : NULL;
-  LLVMValueRef value = resized(op, op->a, width, false);
+  LLVMValueRef value = resized(op->module, op->a, width, false);
   if (op->known == KNOWN_CTTZ)
     value = with_constant(op, LLVMOr, value, (int64_t)(UINT64_C(1) << op->bits));
   value = again(op, op->known, value);
   if (op->known == KNOWN_CTLZ || op->known == KNOWN_BSWAP)
     value = with_constant(op, op->known == KNOWN_CTLZ ? LLVMSub : LLVMLShr, value, extra);
-  return resized(op, value, op->bits, false);
+  return resized(op->module, value, op->bits, false);
 }
 
 /* Zeros are counted as the ones of a mask that covers them. */
@@ -150,9 +143,11 @@ static LLVMValueRef checked(const struct operation *op, LLVMOpcode opcode, bool 
                             LLVMValueRef *overflows) {
   LLVMValueRef result = binary(op, opcode, op->a, op->b);
   if (opcode == LLVMMul) {
-    LLVMValueRef wide_a = resized(op, op->a, 2 * op->bits, is_signed);
-    LLVMValueRef exact = binary(op, LLVMMul, wide_a, resized(op, op->b, 2 * op->bits, is_signed));
-    *overflows = compare(op, LLVMIntNE, exact, resized(op, result, 2 * op->bits, is_signed));
+    LLVMValueRef wide_a = resized(op->module, op->a, 2 * op->bits, is_signed);
+    LLVMValueRef exact =
+        binary(op, LLVMMul, wide_a, resized(op->module, op->b, 2 * op->bits, is_signed));
+    *overflows =
+        compare(op, LLVMIntNE, exact, resized(op->module, result, 2 * op->bits, is_signed));
   } else if (opcode == LLVMShl) {
     *overflows =
         compare(op, LLVMIntNE, binary(op, is_signed ? LLVMAShr : LLVMLShr, result, op->b), op->a);
@@ -167,7 +162,7 @@ static LLVMValueRef checked(const struct operation *op, LLVMOpcode opcode, bool 
   return result;
 }
 
-/* In known.def these come in pairs, the signed one first. */
+/* In intrinsics.def these come in pairs, the signed one first. */
 static LLVMValueRef overflow_or_saturate(const struct operation *op) {
   static const LLVMOpcode opcodes[] = {LLVMAdd, LLVMSub, LLVMMul, LLVMAdd, LLVMSub, LLVMShl};
   unsigned position = op->known - KNOWN_SADD_OVERFLOW;
@@ -188,11 +183,11 @@ static LLVMValueRef overflow_or_saturate(const struct operation *op) {
 static LLVMValueRef three_way(const struct operation *op) {
   bool is_signed = op->known == KNOWN_SCMP;
   unsigned bits = LLVMGetIntTypeWidth(lane_type(LLVMTypeOf(op->call)));
-  LLVMValueRef greater =
-      resized(op, compare(op, is_signed ? LLVMIntSGT : LLVMIntUGT, op->a, op->b), bits, false);
-  return binary(
-      op, LLVMSub, greater,
-      resized(op, compare(op, is_signed ? LLVMIntSLT : LLVMIntULT, op->a, op->b), bits, false));
+  LLVMValueRef greater = resized(
+      op->module, compare(op, is_signed ? LLVMIntSGT : LLVMIntUGT, op->a, op->b), bits, false);
+  return binary(op, LLVMSub, greater,
+                resized(op->module, compare(op, is_signed ? LLVMIntSLT : LLVMIntULT, op->a, op->b),
+                        bits, false));
 }
 
 static LLVMValueRef lower_intrinsic(const struct operation *op) {

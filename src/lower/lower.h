@@ -32,8 +32,6 @@ LLVMValueRef lower_vector(struct module *module, LLVMValueRef instruction);
 LLVMValueRef lower_memory(struct module *module, LLVMValueRef instruction);
 LLVMValueRef lower_comparison(struct module *module, LLVMValueRef call);
 
-/* A scalar stands for all its lanes. */
-LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane);
 LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
                        LLVMValueRef scalar);
 /* What a getelementptr of vectors gives, as integers, when its pointer is this integer. */
@@ -50,6 +48,8 @@ static inline LLVMTypeRef bits_type(struct module *module, LLVMTypeRef type) {
 /* The constant with only the highest bit of each lane set. */
 LLVMValueRef sign_bit(struct module *module, LLVMTypeRef integer);
 LLVMValueRef real_like(struct module *module, LLVMTypeRef type, double value);
+/* An integer, or each lane of a vector, cut or extended to so many bits. */
+LLVMValueRef resized(struct module *module, LLVMValueRef value, unsigned bits, bool is_signed);
 LLVMValueRef build_is_negative(struct module *module, LLVMValueRef value);
 LLVMValueRef build_negated_if(struct module *module, LLVMValueRef condition, LLVMValueRef value);
 

@@ -49,16 +49,18 @@ static LLVMValueRef access_as_integer(struct module *module, LLVMValueRef access
 /* A target may have an instruction for fewer lanes. */
 static LLVMValueRef gather_by_halves(struct module *module, LLVMValueRef gather) {
   unsigned count = LLVMGetNumArgOperands(gather), lanes = lane_count(LLVMTypeOf(gather));
-  LLVMValueRef halves[2], operands[4] = {0}, *order = NEW(&module->scratch, LLVMValueRef, lanes);
+  LLVMValueRef halves[2], *operands = NEW(&module->scratch, LLVMValueRef, count),
+                          *order = NEW(&module->scratch, LLVMValueRef, lanes);
   for (unsigned which = 0; which < 2; which++) {
     for (unsigned i = 0; i < count; i++) {
       LLVMValueRef operand = LLVMGetOperand(gather, i);
       operands[i] = is_vector(LLVMTypeOf(operand)) ? half_of(module, operand, which) : operand;
     }
-    halves[which] = build_intrinsic(
-        module, KNOWN_MASKED_GATHER,
-        TYPES(LLVMVectorType(lane_type(LLVMTypeOf(gather)), lanes / 2), LLVMTypeOf(operands[0])),
-        operands, count);
+    halves[which] =
+        build_intrinsic(module, KNOWN_MASKED_GATHER,
+                        TYPES(LLVMVectorType(lane_type(LLVMTypeOf(gather)), lanes / 2),
+                              LLVMTypeOf(operands[masked_access_of(gather).address_operand])),
+                        operands, count);
   }
   for (unsigned i = 0; i < lanes; i++)
     order[i] = LLVMConstInt(module->i32, i, false);
@@ -66,16 +68,12 @@ static LLVMValueRef gather_by_halves(struct module *module, LLVMValueRef gather)
                                 LLVMConstVector(order, lanes), "");
 }
 
-/* Each lane that the mask leaves out goes to a spare place in the frame. The mask is the last
- * operand of a store, and the one before the last of a load. */
+/* Each lane that the mask leaves out goes to a spare place in the frame. */
 static LLVMValueRef lower_masked(struct module *module, LLVMValueRef call, enum known known) {
   LLVMBuilderRef builder = module->builder;
-  bool stores = known >= KNOWN_MASKED_STORE;
+  struct masked_access access = masked_access_of(call);
   bool is_dense = known == KNOWN_MASKED_EXPANDING_LOAD || known == KNOWN_MASKED_COMPRESSING_STORE;
-  unsigned last = LLVMGetNumArgOperands(call) - 1;
-  LLVMValueRef mask = LLVMGetOperand(call, last - !stores),
-               data = LLVMGetOperand(call, stores ? 0 : last);
-  LLVMValueRef where = LLVMGetOperand(call, stores), skipped = constant_i64(module, 0);
+  LLVMValueRef data = access.data, where = access.address, skipped = constant_i64(module, 0);
   LLVMTypeRef type = lane_type(LLVMTypeOf(data));
   if (!is_vector(LLVMTypeOf(data)) || bits_of(module, type) != 8 * size_of(module, type))
     return NULL;
@@ -85,23 +83,22 @@ static LLVMValueRef lower_masked(struct module *module, LLVMValueRef call, enum 
       builder, build_temporary(module, call, LLVMArrayType2(module->i8, size_of(module, type))),
       lane_type(LLVMTypeOf(where)), "");
   for (unsigned lane = 0; lane < lane_count(LLVMTypeOf(data)); lane++) {
-    LLVMValueRef index = constant_i64(module, lane),
-                 is_on = LLVMBuildExtractElement(builder, mask, index, "");
-    LLVMValueRef given = LLVMBuildExtractElement(builder, data, index, "");
+    LLVMValueRef index = constant_i64(module, lane), is_on = lane_of(module, access.mask, lane);
+    LLVMValueRef given = lane_of(module, access.data, lane);
     LLVMValueRef address =
         is_vector(LLVMTypeOf(where))
-            ? LLVMBuildExtractElement(builder, where, index, "")
+            ? lane_of(module, where, lane)
             : LLVMBuildGEP2(builder, type, where, is_dense ? &skipped : &index, 1, "");
     address = LLVMBuildSelect(builder, is_on, address, spare, "");
     if (is_dense)
       skipped = LLVMBuildAdd(builder, skipped, LLVMBuildZExt(builder, is_on, module->i64, ""), "");
-    if (stores) {
+    if (access.stores) {
       LLVMBuildStore(builder, given, address);
       continue;
     }
     LLVMValueRef loaded =
         LLVMBuildSelect(builder, is_on, LLVMBuildLoad2(builder, type, address, ""), given, "");
-    data = LLVMBuildInsertElement(builder, data, loaded, index, "");
+    data = with_lane(module, data, lane, loaded);
   }
   return data;
 }

@@ -54,22 +54,8 @@ static bool consumes(const struct packing *state, LLVMValueRef user, unsigned op
   if ((LLVMIsAStoreInst(user) && !LLVMIsAtomic(user)) || known == KNOWN_MASKED_STORE)
     return base_of(&state->bases, value) == value;
   if (known == KNOWN_MASKED_GATHER || known == KNOWN_MASKED_SCATTER)
-    return is_reference(LLVMTypeOf(value)) &&
-           !is_traced(LLVMTypeOf(known == KNOWN_MASKED_GATHER ? user : LLVMGetOperand(user, 0)));
+    return is_reference(LLVMTypeOf(value)) && !is_traced(LLVMTypeOf(masked_access_of(user).data));
   return known == KNOWN_BARRIER || LLVMIsAICmpInst(user) || LLVMIsAPtrToIntInst(user);
-}
-
-static bool may_move_objects(struct module *module, LLVMValueRef instruction) {
-  return is_safepoint(module, instruction) ||
-         (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"));
-}
-
-static bool meets_safepoint(struct liveness *liveness, LLVMValueRef value) {
-  const live_range_array *ranges = live_ranges_of(liveness, value, NULL);
-  EACH (range, *ranges)
-    if (has_safepoint_between(liveness, range->from, range->to))
-      return true;
-  return false;
 }
 
 static bool is_needed_in_lanes(const struct packing *state, LLVMValueRef value) {
@@ -85,7 +71,8 @@ static void choose(struct packing *state, struct liveness *liveness) {
   struct module *module = state->module;
   value_array in_lanes = {0};
   EACH (instruction, liveness->instructions)
-    if (has_packed_form(module, *instruction) && !meets_safepoint(liveness, *instruction))
+    if (has_packed_form(module, *instruction) &&
+        !crosses_safepoint(liveness, live_ranges_of(liveness, *instruction, NULL)))
       table_set(&state->packed, *instruction, *instruction);
   EACH (instruction, liveness->instructions)
     if (table_get(&state->packed, *instruction) && is_needed_in_lanes(state, *instruction))
@@ -137,16 +124,14 @@ static LLVMValueRef as_integers(struct packing *state, LLVMValueRef value) {
 static LLVMValueRef build_masked(struct packing *state, LLVMValueRef call, enum known known,
                                  LLVMValueRef *operands) {
   struct module *module = state->module;
-  bool stores = known >= KNOWN_MASKED_STORE;
-  LLVMTypeRef address = LLVMTypeOf(operands[stores]);
-  unsigned count = LLVMGetNumArgOperands(call);
-  if (is_integer(lane_type(address)))
-    operands[stores] = LLVMBuildIntToPtr(module->builder, operands[stores],
-                                         shaped_like(module->pointer, address), "");
-  return build_intrinsic(
-      module, known,
-      TYPES(LLVMTypeOf(operands[stores ? 0 : count - 1]), LLVMTypeOf(operands[stores])), operands,
-      count);
+  struct masked_access access = masked_access_of(call);
+  LLVMValueRef *address = &operands[access.address_operand];
+  if (is_integer(lane_type(LLVMTypeOf(*address))))
+    *address = LLVMBuildIntToPtr(module->builder, *address,
+                                 shaped_like(module->pointer, LLVMTypeOf(*address)), "");
+  return build_intrinsic(module, known,
+                         TYPES(LLVMTypeOf(operands[access.data_operand]), LLVMTypeOf(*address)),
+                         operands, LLVMGetNumArgOperands(call));
 }
 
 /* The same instruction on integers. */

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-LLVMValueRef lane_of(struct module *module, LLVMValueRef value, unsigned lane) {
-  return is_vector(LLVMTypeOf(value))
-             ? LLVMBuildExtractElement(module->builder, value, constant_i64(module, lane), "")
-             : value;
-}
-
 LLVMValueRef with_lane(struct module *module, LLVMValueRef vector, unsigned lane,
                        LLVMValueRef scalar) {
   return LLVMBuildInsertElement(module->builder, vector, scalar, constant_i64(module, lane), "");

@@ -31,14 +31,15 @@ void build_barriers(struct module *module, LLVMValueRef address, LLVMValueRef va
 static void follow_store(struct module *module, LLVMValueRef store, LLVMValueRef fresh,
                          LLVMValueRef own_barrier) {
   bool is_masked = is_call(store);
-  LLVMValueRef value = is_masked ? LLVMGetOperand(store, 0) : stored_value(store);
-  LLVMValueRef address = LLVMGetOperand(store, is_masked ? 1 : address_operand(store));
+  LLVMValueRef value = is_masked ? masked_access_of(store).data : stored_value(store);
+  LLVMValueRef address =
+      is_masked ? masked_access_of(store).address : LLVMGetOperand(store, address_operand(store));
   if (!is_traced(LLVMTypeOf(value)) || is_evident_immediate(module, value) ||
       !may_be_old(module, address, fresh))
     return;
   build_after(module, store);
   if (is_masked)
-    value = LLVMBuildSelect(module->builder, mask_of_store(store), value,
+    value = LLVMBuildSelect(module->builder, masked_access_of(store).mask, value,
                             LLVMConstNull(LLVMTypeOf(value)), "");
   if (own_barrier)
     build_barriers(module, address, value, own_barrier);

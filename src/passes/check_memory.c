@@ -136,8 +136,8 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
         check_access(module, instruction, LLVMGetOperand(instruction, address_operand(instruction)),
                      stored_value(instruction), as_written);
       else if (known_callee(module, instruction) == KNOWN_MASKED_STORE)
-        check_access(module, instruction, LLVMGetOperand(instruction, 1),
-                     LLVMGetOperand(instruction, 0), false);
+        check_access(module, instruction, masked_access_of(instruction).address,
+                     masked_access_of(instruction).data, false);
       else if (as_written && is_call(instruction))
         check_loans(module, instruction);
 }

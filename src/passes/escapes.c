@@ -120,7 +120,7 @@ static void check_call(struct escapes *state, LLVMValueRef call) {
     if (is_reference(LLVMTypeOf(call)) && LLVMGetFirstUse(call))
       state->module->unit_flags |= SP_UNIT_INTERIOR;
   } else if (known == KNOWN_MASKED_STORE) {
-    escape(state, call, LLVMGetOperand(call, 0));
+    escape(state, call, masked_access_of(call).data);
   } else if (known == KNOWN_NOTHING || (known == KNOWN_OTHER_INTRINSIC &&
                                         holds_references(state->module, LLVMTypeOf(call)))) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)

@@ -1,32 +1,28 @@
 /* Masked accesses to references, which LLVM's vectorizer makes of conditional loads and stores. */
 #include "src/passes/passes.h"
 
-static LLVMValueRef lane_at(struct module *module, LLVMValueRef vector, unsigned lane) {
-  return LLVMBuildExtractElement(module->builder, vector, constant_i64(module, lane), "");
-}
-
 /* What is loaded counts as its own base, so lanes that are passed through must come another way. */
 static void separate_default(struct module *module, LLVMValueRef load) {
-  unsigned last = LLVMGetNumArgOperands(load) - 1;
-  LLVMValueRef fallback = LLVMGetOperand(load, last), null = LLVMConstNull(LLVMTypeOf(load));
-  LLVMSetOperand(load, last, null);
+  struct masked_access access = masked_access_of(load);
+  LLVMValueRef fallback = access.data, null = LLVMConstNull(LLVMTypeOf(load));
+  LLVMSetOperand(load, access.data_operand, null);
   if (LLVMIsUndef(fallback) || fallback == null)
     return;
   build_before(module, load);
-  replace_instruction(load, LLVMBuildSelect(module->builder, LLVMGetOperand(load, last - 1),
-                                            build_clone(module, load), fallback, ""));
+  replace_instruction(
+      load, LLVMBuildSelect(module->builder, access.mask, build_clone(module, load), fallback, ""));
 }
 
 static void store_by_branches(struct module *module, LLVMValueRef store, enum known known) {
   LLVMBuilderRef builder = module->builder;
-  LLVMValueRef data = LLVMGetOperand(store, 0), where = LLVMGetOperand(store, 1),
-               index = constant_i64(module, 0);
+  struct masked_access access = masked_access_of(store);
+  LLVMValueRef data = access.data, where = access.address, index = constant_i64(module, 0);
   for (unsigned lane = 0; lane < lane_count(LLVMTypeOf(data)); lane++) {
     LLVMBasicBlockRef after = split_block(module, store),
                       taken = LLVMInsertBasicBlockInContext(module->context, after, "");
-    LLVMValueRef is_on = lane_at(module, mask_of_store(store), lane),
+    LLVMValueRef is_on = lane_of(module, access.mask, lane),
                  address = known == KNOWN_MASKED_SCATTER
-                               ? lane_at(module, where, lane)
+                               ? lane_of(module, where, lane)
                                : LLVMBuildGEP2(builder, lane_type(LLVMTypeOf(data)), where, &index,
                                                1, "");
     index = known == KNOWN_MASKED_COMPRESSING_STORE
@@ -34,7 +30,7 @@ static void store_by_branches(struct module *module, LLVMValueRef store, enum kn
                 : constant_i64(module, lane + 1);
     LLVMBuildCondBr(builder, is_on, taken, after);
     LLVMPositionBuilderAtEnd(builder, taken);
-    LLVMSetAlignment(LLVMBuildStore(builder, lane_at(module, data, lane), address), 1);
+    LLVMSetAlignment(LLVMBuildStore(builder, lane_of(module, data, lane), address), 1);
     LLVMBuildBr(builder, after);
   }
   LLVMInstructionEraseFromParent(store);
@@ -46,16 +42,15 @@ void simplify_masked_accesses(struct module *module) {
     if (known < KNOWN_MASKED_LOAD || known > KNOWN_MASKED_COMPRESSING_STORE ||
         (known == KNOWN_MASKED_STORE && uses_builtin_collector(module)))
       continue;
-    bool stores = known >= KNOWN_MASKED_STORE;
     value_array calls = {0};
     EACH_USE (use, function) {
       LLVMValueRef call = LLVMGetUser(use);
-      LLVMTypeRef type = LLVMTypeOf(stores ? LLVMGetOperand(call, 0) : call);
+      LLVMTypeRef type = LLVMTypeOf(masked_access_of(call).data);
       if (is_vector(type) && is_traced(type) && is_managed(function_of(call)))
         PUSH(&module->scratch, calls, call);
     }
     EACH (call, calls)
-      if (stores)
+      if (masked_access_of(*call).stores)
         store_by_branches(module, *call, known);
       else
         separate_default(module, *call);

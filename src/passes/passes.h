@@ -113,10 +113,6 @@ void check_memory(struct module *module, LLVMValueRef function, bool as_written)
  * them is llvm.masked.store, under the built-in collector. */
 void simplify_masked_accesses(struct module *module);
 
-static inline LLVMValueRef mask_of_store(LLVMValueRef call) {
-  return LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1);
-}
-
 /* unfollowed.c */
 void check_intrinsics_of_control(struct module *module);
 void check_unknown_intrinsic(struct module *module, LLVMValueRef call);

@@ -147,8 +147,8 @@ static void emit_table(struct switching *state, struct search search, uint64_t s
     state->edge_of_exit[state->clusters.at[i].exit] = NONE;
 }
 
-/* Divides at a gap that takes up most of the span, or else in the middle. */
-static void emit_division(struct switching *state, struct search search, uint64_t span) {
+/* Splits at a gap that takes up most of the span, or else in the middle. */
+static void split_search(struct switching *state, struct search search, uint64_t span) {
   struct selector *selector = state->selector;
   uint32_t middle = (search.first + search.end) / 2;
   for (uint32_t i = search.first + 1; i < search.end; i++)
@@ -173,7 +173,7 @@ static void emit_search(struct switching *state, struct search search) {
   else if (span < count * SPARSEST_TABLE)
     emit_table(state, search, span);
   else
-    emit_division(state, search, span);
+    split_search(state, search, span);
 }
 
 void select_switch(struct selector *selector, LLVMValueRef instruction) {

@@ -222,23 +222,36 @@ void open_block(struct selector *selector, uint32_t block);
 void add_edge(struct selector *selector, struct exit exit, float weight);
 void close_block(struct selector *selector);
 
-/* select_memory.c */
+/* select_address.c */
 struct address address_of(struct selector *selector, LLVMValueRef pointer);
 mir_id emit_address(struct selector *selector, struct address address);
+void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
+
+/* select_memory.c */
+/* The largest power of two in a size, which is what one instruction can move. */
+static inline uint8_t first_piece(unsigned size) {
+  return (uint8_t)(1U << (31 - __builtin_clz(size)));
+}
 /* The value, or its address if it is a deferred load of just this size. */
 struct source source_of(struct selector *selector, LLVMValueRef value, unsigned size);
 mir_id emit_load(struct selector *selector, struct part part, struct address address);
 void emit_store(struct selector *selector, struct part part, struct address address, mir_id value);
-/* A short copy loads everything before it stores, so its ranges may overlap. */
-void emit_memory_copy(struct selector *selector, struct address to, struct address from,
-                      uint64_t size);
-struct address aligned_room(struct selector *selector, uint64_t size, uint64_t alignment);
-struct address temporary(struct selector *selector);
-void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
 void select_load(struct selector *selector, LLVMValueRef load, mir_id *parts);
 void select_store(struct selector *selector, LLVMValueRef store);
+
+/* select_atomic.c */
+mir_id emit_exchange(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
+                     struct address address);
 void select_atomic(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+
+/* select_alloca.c */
+struct address aligned_room(struct selector *selector, uint64_t size, uint64_t alignment);
+struct address temporary(struct selector *selector);
 mir_id select_alloca(struct selector *selector, LLVMValueRef alloca);
+
+/* select_copy.c. A short copy loads everything before it stores, so its ranges may overlap. */
+void emit_memory_copy(struct selector *selector, struct address to, struct address from,
+                      uint64_t size);
 void select_block_operation(struct selector *selector, LLVMValueRef call, enum known known);
 
 /* select_integer.c. These take types of one part. */
