@@ -134,6 +134,11 @@ struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
 void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
             LLVMBasicBlockRef from_start_of);
 
+/* examples.c. How wide LLVM takes the function's vector registers to be. */
 unsigned vector_register_bits(struct module *module, LLVMValueRef function);
+
+/* For a call on x86-64 whose callee removes its arguments from the stack: whether LLVM's caller
+ * expects as much to be removed as its callee does. `answers` spares repeated questions. */
+bool caller_and_callee_agree(struct module *module, LLVMValueRef call, struct table *answers);
 
 #endif

@@ -250,6 +250,11 @@ static LLVMValueRef call_as_if_fixed(struct module *module, LLVMValueRef call) {
   copy_call_attributes(module, repaired, 0, call, 0,
                        is_apple ? named : LLVMGetNumArgOperands(call));
   copy_value_attributes(repaired, LLVMAttributeReturnIndex, call, LLVMAttributeReturnIndex);
+  /* A variadic callee leaves its arguments on the stack, as under these conventions any does. */
+  if (LLVMGetInstructionCallConv(call) == TAIL_CONVENTION)
+    LLVMSetInstructionCallConv(repaired, LLVMFastCallConv);
+  else if (LLVMGetInstructionCallConv(call) == SWIFT_TAIL_CONVENTION)
+    LLVMSetInstructionCallConv(repaired, LLVMSwiftCallConv);
   if (is_system_v)
     add_attribute(module, repaired, parts.arguments.count, "nest", 0);
   LLVMReplaceAllUsesWith(call, repaired);
@@ -268,7 +273,8 @@ static bool leaves_function(LLVMValueRef call) {
   unsigned convention = LLVMGetInstructionCallConv(call);
   return is_guaranteed_tail_call(call) ||
          (is_in_tail_position(call) && convention == LLVMGetFunctionCallConv(function_of(call)) &&
-          (convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION));
+          (convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION) &&
+          !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)));
 }
 
 static bool is_plain_to_pass(struct module *module, LLVMValueRef holder, LLVMValueRef call,

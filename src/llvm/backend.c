@@ -56,6 +56,45 @@ static void align_dynamic_allocas(struct module *module, LLVMValueRef function) 
     LLVMSetAlignment(*alloca, MAX(LLVMGetAlignment(*alloca), alignment));
 }
 
+/* Even a short vector takes 16 aligned bytes of the stack. */
+static bool may_align_arguments(struct module *module, LLVMValueRef call) {
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+    leaf_array leaves = leaves_of(module, LLVMTypeOf(LLVMGetOperand(call, i)));
+    EACH (leaf, leaves)
+      if (is_vector(leaf->type) || size_of(module, leaf->type) > 8)
+        return true;
+  }
+  return alignment_of_arguments(module, call) > 8;
+}
+
+/* Under tailcc, LLVM's caller rounds the size of the stack arguments up to their alignment and its
+ * callee does not, so the stack pointer would be wrong after the call. The callee is as ours. */
+static void check_stack_arguments(struct module *module, LLVMValueRef call, struct table *answers) {
+  unsigned convention = LLVMGetInstructionCallConv(call);
+  if ((convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION) &&
+      targets(module, "x86_64") && !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) &&
+      may_align_arguments(module, call) && !caller_and_callee_agree(module, call, answers))
+    report(module, call,
+           "LLVM's back end would corrupt the stack at this %s call, because an argument on the "
+           "stack is aligned to 16 bytes or more and their total size is no multiple of that; pass "
+           "that argument by pointer, or make it the last",
+           convention == TAIL_CONVENTION ? "tailcc" : "swifttailcc");
+}
+
+static void check_instructions(struct module *module) {
+  struct table answers = {.arena = &module->arena};
+  EACH_FUNCTION (function, module) {
+    EACH_BLOCK (block, function)
+      EACH_INSTRUCTION (instruction, block) {
+        check_value_sizes(module, instruction);
+        if (is_call(instruction))
+          check_stack_arguments(module, instruction, &answers);
+      }
+    arena_reset(&module->scratch);
+  }
+  stop_if_reported(module);
+}
+
 /* LLVM's settings for roots in registers belong to the process, so one compilation at a time has
  * them. It leaves the defaults behind, since the caller may use LLVM's code generator too. */
 static LLVMMemoryBufferRef generate(struct module *module, char **message) {
@@ -91,10 +130,7 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
            LLVMGetTarget(module->ir));
   if (module->options->output == STILLPOINT_MACHINE_IR)
     refuse(module, NULL, "only the native back end has machine IR to show");
-  EACH_FUNCTION (function, module)
-    EACH_BLOCK (block, function)
-      EACH_INSTRUCTION (instruction, block)
-        check_value_sizes(module, instruction);
+  check_instructions(module);
   statepoint_notes notes = {0};
   /* Compact maps are made from the finished object, so assembly keeps LLVM's own. */
   bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;

@@ -11,7 +11,7 @@ void check_convention(struct selector *selector, unsigned convention, bool is_de
 
 uint32_t popped_size(struct selector *selector, unsigned convention,
                      const struct placement *placement) {
-  if (convention != TAIL_CONVENTION)
+  if (convention != TAIL_CONVENTION || placement->is_variadic)
     return 0;
   if (placement->stack_size > INT16_MAX)
     unsupported(selector, "tailcc with more than 32 KB of arguments");

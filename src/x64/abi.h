@@ -59,7 +59,8 @@ const struct piece *pieces_to_parts(struct selector *selector, LLVMTypeRef type,
 /* Refuses a convention other than C's, which several others amount to here. */
 void check_convention(struct selector *selector, unsigned convention, bool is_definition);
 
-/* How much of the stack a callee removes: under tailcc an odd number of words, and else none. */
+/* How much of the stack a callee removes: an odd number of words under tailcc, unless it is
+ * variadic, and else none. */
 uint32_t popped_size(struct selector *selector, unsigned convention,
                      const struct placement *placement);
 

@@ -168,6 +168,7 @@ static bool must_leave_function(struct selector *selector, LLVMValueRef call) {
   LLVMValueRef returned;
   return is_guaranteed_tail_call(call) ||
          (selector->function->popped_size && LLVMGetInstructionCallConv(call) == TAIL_CONVENTION &&
+          !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) &&
           returns_next(selector, call, &returned) &&
           (returned ? returned == call : LLVMTypeOf(call) == selector->module->nothing));
 }

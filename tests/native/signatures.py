@@ -131,8 +131,8 @@ def extension(t: AnyType, rng: random.Random) -> str:
 
 def make_pair(name: str, convention: str, cpu: str, rng: random.Random) -> tuple[str, str]:
     result, *parameters = (random_type(rng) for _ in range(rng.randrange(1, 12)))
-    # Under tailcc, llc's callers round the arguments' size up to their alignment and its callees
-    # do not. A last vector on the stack leaves nothing to round.
+    # On LLVM's path, a tailcc call is refused unless the size of its stack arguments is a multiple
+    # of their alignment. A last vector on the stack makes it one.
     if convention == "tailcc" and any(leaf.lanes or leaf.lane in ("x86_fp80", "fp128", "i128")
                                       for t in parameters for _, leaf in leaves(t)):
         parameters.append(Aggregate((Type("float", 8),) * 9, True))
