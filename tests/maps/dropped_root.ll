@@ -4,8 +4,9 @@
 ; CHECK: 42
 ; RUN: not stillpoint compile --drop-root=1 %s -o %t.o 2>&1 | FileCheck %s --check-prefix=CHECKER
 ; CHECKER: symbolic checker: {{.*}} is lost or stale
-; RUN: env STILLPOINT_CHECK=0 SP_STRESS=1 stillpoint run --drop-root=1 %s > %t.out || true
-; RUN: not FileCheck %s < %t.out
+; RUN: env STILLPOINT_CHECK=0 SP_STRESS=1 stillpoint run --drop-root=1 %s \
+; RUN:   | FileCheck %s --check-prefix=POISON
+; POISON: {{^}}dadadadadadadada{{$}}
 
 declare ptr addrspace(1) @sp_alloc(i64, i64)
 declare void @sp_collect()

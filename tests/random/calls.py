@@ -153,8 +153,10 @@ def define_variadic(module: Module, name: str, kinds: Sequence[Kind]) -> None:
     arguments = body.alloca(RAW, Aggregate((I32, I32, RAW, RAW)))
     body.external(None, "@llvm.va_start.p0", arguments)
     body.keep(new_node(body))
-    body.observe(*[body.emit(kind, f"va_arg {arguments}, {kind}") for kind in kinds])
+    values = [body.emit(kind, f"va_arg {arguments}, {kind}") for kind in kinds]
     body.external(None, "@llvm.va_end.p0", arguments)
+    body.keep(new_node(body))
+    body.observe(*values)
     give_back(body)
     body.define(f"internal void {name}({node}, ...)")
 
@@ -164,8 +166,8 @@ def call_variadic(body: Body) -> None:
     if body.module.aarch64:  # LLVM has no va_arg instruction there
         return
     # LLVM's own statepoints leave %al unset, so programs that it must run pass no floats here.
-    choices = [I32, I64, DOUBLE if body.module.features else I64]
-    kinds = (choices * 9)[:body.random.choice([1, 3, 9, 27])]
+    choices: list[Kind] = [NODE, I32, I64, DOUBLE if body.module.features else I64]
+    kinds = (choices * 9)[:body.random.choice([1, 4, 12, 36])]
     name = f"@variadic{len(kinds)}"
     if name not in body.module.entities:
         define_variadic(body.module, name, kinds)

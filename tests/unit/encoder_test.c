@@ -92,6 +92,43 @@ static bool names_register(const char *text, unsigned number) {
   return false;
 }
 
+static bool has_word(const char *text, const char *word) {
+  for (const char *at = text; (at = strstr(at, word)); at++)
+    if (!isalpha((unsigned char)at[-1]) && !isalpha((unsigned char)at[strlen(word)]))
+      return true;
+  return false;
+}
+
+/* The register that the operand at this position is, counted from 0; else NONE. */
+static unsigned register_at(const char *text, unsigned position) {
+  char word[32];
+  text = strrchr(text, '\t');
+  for (; text && position; position--)
+    text = strchr(text + 1, ',');
+  return text && sscanf(text + 1, " %31[a-z0-9]", word) == 1 ? register_named(word) : NONE;
+}
+
+static bool is_between(enum x64_opcode opcode, enum x64_opcode first, enum x64_opcode last) {
+  return opcode >= first && opcode <= last;
+}
+
+/* Which operand VEX's own field names, by Intel's manual; NONE where that must be left unused. */
+static unsigned position_of_second(enum x64_opcode opcode, struct rm rm) {
+  static const enum x64_opcode without[] = {
+      X_FSQRT_LANES, X_FCONVERT_LANES, X_UCOMI,        X_MOVUPS,       X_MOVUPS_TO,  X_MOVAPS,
+      X_MOVD,        X_MOVD_TO,        X_CVTTSS2SI,    X_CVTTSD2SI,    X_CVTDQ2PS,   X_CVTPS2DQ,
+      X_RCPPS,       X_RSQRTPS,        X_ROUNDPS,      X_ROUNDPD,      X_CVTTPS2DQ,  X_CVTDQ2PD,
+      X_CVTTPD2DQ,   X_VEXTRACTF128,   X_VPBROADCASTD, X_VPBROADCASTQ, X_VZEROUPPER, X_PSHUFD,
+      X_PEXTRW,      X_MOVMSK,         X_PMOVMSKB};
+  for (size_t i = 0; i < COUNT_OF(without); i++)
+    if (opcode == without[i])
+      return NONE;
+  if (!uses_vex || is_between(opcode, X_PMOVSXBW, X_PMOVZXDQ) ||
+      (is_between(opcode, X_FLOAD, X_FLOAD_TO) && rm.direct == NO_REGISTER))
+    return NONE;
+  return x64_encodings[opcode].digit ? 0 : 1;
+}
+
 static const char *text_of_address(struct arena *arena, struct rm rm) {
   const char *const *names = x64_target.register_names;
   struct bytes text = {.arena = arena};
@@ -119,6 +156,8 @@ static void check(enum x64_opcode opcode, unsigned size, unsigned reg, struct rm
   struct arena arena = {0};
   struct assembler assembler = {.arena = &arena, .bytes.arena = &arena, .uses_vex = uses_vex};
   rm.is_wide = opcode == X_VINSERTF128 || opcode == X_VEXTRACTF128 || opcode == X_VPERMD;
+  unsigned position = position_of_second(opcode, rm);
+  rm.second = position == NONE ? 0 : rm.second;
   uint32_t form = x64_encodings[opcode].form;
   put_conditional(&assembler, opcode, size, reg, rm, IMMEDIATE_VALUE, IF_LESS);
   char text[200] = "";
@@ -138,19 +177,15 @@ static void check(enum x64_opcode opcode, unsigned size, unsigned reg, struct rm
                                                : names_register(text, rm.direct));
   bool has_immediate = !(form & (IMMEDIATE | IMMEDIATE_BYTE | IMMEDIATE_FULL)) ||
                        opcode == X_FCOMPARE_LANES || strstr(text, "5");
-  static const char *const widths[] = {
-      [1] = "byte ptr", [2] = "word ptr", [4] = "dword ptr", [8] = "qword ptr"};
+  static const char *const widths[] = {[1] = "byte", [2] = "word", [4] = "dword", [8] = "qword"};
   bool has_width = rm.direct != NO_REGISTER || !(form & (BYTE_FORM | SCALAR)) || form & BARE ||
-                   strstr(text, widths[size]);
+                   has_word(text, widths[size]);
   if (length != assembler.bytes.count || strncmp(text + 1, mnemonic, strlen(mnemonic)) != 0 ||
       !has_operand || !has_immediate || !has_width ||
+      (position != NONE && register_at(text, position) != rm.second) ||
       (reg != NO_REGISTER && !names_register(text, reg)))
     fail_msg("%s of size %u reads as '%s'", x64_encodings[opcode].name, size, text);
   arena_free(&arena);
-}
-
-static bool is_between(enum x64_opcode opcode, enum x64_opcode first, enum x64_opcode last) {
-  return opcode >= first && opcode <= last;
 }
 
 /* Whether the reg field holds the row's digit, or is not there. */
@@ -172,9 +207,11 @@ static void check_operands(enum x64_opcode opcode, unsigned size) {
   for (unsigned a = 0; a < 16; a++)
     for (unsigned b = 0; b < 16; b++) {
       unsigned reg = lacks_reg(opcode) ? NO_REGISTER : a;
+      struct rm direct = in_register(form & BARE ? 0 : b),
+                memory = at_register(b, offsets[(a + b) % COUNT_OF(offsets)]);
+      direct.second = memory.second = (uint8_t)((a + 3 * b + 1) % 16);
       if (!only_memory || form & BARE)
-        check(opcode, size, reg, in_register(form & BARE ? 0 : b));
-      struct rm memory = at_register(b, offsets[(a + b) % COUNT_OF(offsets)]);
+        check(opcode, size, reg, direct);
       memory.index = a == RSP || a == RDX ? NO_REGISTER : (uint8_t)a;
       memory.address.scale = (uint8_t)(1 << b % 4);
       if (!only_register)
