@@ -84,7 +84,7 @@ static bool store_part(struct module *module, LLVMValueRef whole, uint64_t start
   return true;
 }
 
-/* The C API gives only 64 bits of an integer, so the builder's folding shifts the rest down. */
+/* The C API gives only 64 bits of an integer, so the builder's folding halves a wider one. */
 static bool store_scalar(struct module *module, LLVMValueRef constant, uint8_t *to,
                          uint64_t first_bit) {
   unsigned bits = bits_of(module, LLVMTypeOf(constant));
@@ -96,13 +96,13 @@ static bool store_scalar(struct module *module, LLVMValueRef constant, uint8_t *
   if (LLVMIsAConstantFP(constant))
     constant = LLVMConstBitCast(constant, LLVMIntTypeInContext(module->context, bits));
   if (bits > 64 && LLVMIsAConstantInt(constant)) {
-    for (unsigned done = 0; done < bits; done += 64) {
-      LLVMValueRef rest = LLVMBuildLShr(module->builder, constant,
-                                        LLVMConstInt(LLVMTypeOf(constant), done, false), "");
-      store_word(to, first_bit + done, LLVMConstIntGetZExtValue(LLVMConstTrunc(rest, module->i64)),
-                 MIN(64, bits - done));
-    }
-    return true;
+    unsigned low = (bits + 127) / 128 * 64;
+    LLVMValueRef high = LLVMBuildLShr(module->builder, constant,
+                                      LLVMConstInt(LLVMTypeOf(constant), low, false), "");
+    constant = LLVMConstTrunc(constant, LLVMIntTypeInContext(module->context, low));
+    high = LLVMConstTrunc(high, LLVMIntTypeInContext(module->context, bits - low));
+    return store_scalar(module, constant, to, first_bit) &&
+           store_scalar(module, high, to, first_bit + low);
   }
   struct link_value value;
   if (!evaluate_constant(module, constant, &value) || value.target || value.origin)

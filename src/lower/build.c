@@ -16,6 +16,15 @@ LLVMValueRef resized(struct module *module, LLVMValueRef value, unsigned bits, b
   return LLVMBuildIntCast2(module->builder, value, type, is_signed, "");
 }
 
+LLVMValueRef shifted_down(struct module *module, LLVMValueRef value, unsigned amount) {
+  return LLVMBuildLShr(module->builder, value, constant_like(module, LLVMTypeOf(value), amount),
+                       "");
+}
+
+LLVMValueRef shifted_up(struct module *module, LLVMValueRef value, unsigned amount) {
+  return LLVMBuildShl(module->builder, value, constant_like(module, LLVMTypeOf(value), amount), "");
+}
+
 LLVMValueRef build_is_negative(struct module *module, LLVMValueRef value) {
   return LLVMBuildICmp(module->builder, LLVMIntSLT, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }

@@ -31,7 +31,7 @@ static LLVMValueRef lower_resume(struct module *module, LLVMValueRef resume) {
 
 static LLVMValueRef lower(struct module *module, LLVMValueRef instruction) {
   static LLVMValueRef (*const kinds[])(struct module *, LLVMValueRef) = {
-      lower_comparison, lower_atomic,     lower_memory, lower_integer,
+      lower_comparison, lower_atomic,     lower_memory, lower_integer, lower_product,
       lower_division,   lower_conversion, lower_float,  lower_vector};
   if (LLVMIsASwitchInst(instruction))
     return lower_switch(module, instruction);
@@ -86,13 +86,19 @@ void lower_function(struct module *module, LLVMValueRef function, native_test *i
   }
   if (jumps.count > 1)
     lower_computed_gotos(module, function, &jumps);
+  /* The limits bind the program, and not the wider values that a lowering builds before this. */
+  LLVMValueRef next_own = NULL;
   EACH_BLOCK (block, function)
     for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;) {
+      next_own = instruction == next_own ? NULL : next_own;
       if (is_native(module, instruction, features)) {
         instruction = LLVMGetNextInstruction(instruction);
         continue;
       }
-      check_value_sizes(module, instruction);
+      if (!next_own) {
+        check_value_sizes(module, instruction);
+        next_own = LLVMGetNextInstruction(instruction);
+      }
       LLVMValueRef before = LLVMGetPreviousInstruction(instruction);
       build_before(module, instruction);
       LLVMValueRef replacement = lower(module, instruction);

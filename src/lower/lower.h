@@ -24,6 +24,7 @@ bool is_short_comparison(struct module *module, LLVMValueRef call);
 /* Each of these builds something simpler before the instruction, and returns what replaces it; or
  * null if the instruction is not of its kind. The result may need lowering in turn. */
 LLVMValueRef lower_integer(struct module *module, LLVMValueRef instruction);
+LLVMValueRef lower_product(struct module *module, LLVMValueRef product);
 LLVMValueRef lower_division(struct module *module, LLVMValueRef division);
 LLVMValueRef lower_float(struct module *module, LLVMValueRef instruction);
 LLVMValueRef lower_conversion(struct module *module, LLVMValueRef cast);
@@ -50,6 +51,8 @@ LLVMValueRef sign_bit(struct module *module, LLVMTypeRef integer);
 LLVMValueRef real_like(struct module *module, LLVMTypeRef type, double value);
 /* An integer, or each lane of a vector, cut or extended to so many bits. */
 LLVMValueRef resized(struct module *module, LLVMValueRef value, unsigned bits, bool is_signed);
+LLVMValueRef shifted_down(struct module *module, LLVMValueRef value, unsigned amount);
+LLVMValueRef shifted_up(struct module *module, LLVMValueRef value, unsigned amount);
 LLVMValueRef build_is_negative(struct module *module, LLVMValueRef value);
 LLVMValueRef build_negated_if(struct module *module, LLVMValueRef condition, LLVMValueRef value);
 

@@ -13,8 +13,9 @@ struct packing {
 };
 
 static bool is_packable(struct module *module, LLVMTypeRef type) {
+  enum { MOST_LANES = 256 }; /* each step of building one handles all of it */
   return is_vector(type) && is_traced(type) && lane_count(type) > 1 &&
-         is_power_of_two(lane_count(type)) &&
+         lane_count(type) <= MOST_LANES && is_power_of_two(lane_count(type)) &&
          bits_of(module, lane_type(type)) == (is_compressed(type) ? 32 : 64);
 }
 

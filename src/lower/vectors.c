@@ -111,33 +111,59 @@ static LLVMValueRef extract_variable_lane(struct module *module, LLVMValueRef ve
   return result;
 }
 
+/* These two halve an integer until it fits a word, so that no lane costs a shift of all of it. */
+static LLVMValueRef join_lanes(struct module *module, LLVMValueRef vector, unsigned first,
+                               unsigned count) {
+  LLVMTypeRef lane = bits_type(module, lane_type(LLVMTypeOf(vector)));
+  unsigned bits = bits_of(module, lane), step = count * bits > 64 ? (count + 1) / 2 : 1;
+  if (count == 1)
+    return LLVMBuildBitCast(module->builder, lane_of(module, vector, first), lane, "");
+  LLVMValueRef result = NULL;
+  for (unsigned done = 0; done < count; done += step) {
+    LLVMValueRef piece =
+        resized(module, join_lanes(module, vector, first + done, MIN(step, count - done)),
+                count * bits, false);
+    result = done ? LLVMBuildOr(module->builder, shifted_up(module, piece, done * bits), result, "")
+                  : piece;
+  }
+  return result;
+}
+
+static LLVMValueRef split_into_lanes(struct module *module, LLVMValueRef integer,
+                                     LLVMValueRef vector, unsigned first, unsigned count) {
+  LLVMTypeRef lane = lane_type(LLVMTypeOf(vector));
+  unsigned bits = bits_of(module, lane), step = count * bits > 64 ? (count + 1) / 2 : 1;
+  if (count == 1)
+    return with_lane(module, vector, first, LLVMBuildBitCast(module->builder, integer, lane, ""));
+  for (unsigned done = 0; done < count; done += step) {
+    unsigned taken = MIN(step, count - done);
+    LLVMValueRef piece =
+        resized(module, shifted_down(module, integer, done * bits), taken * bits, false);
+    vector = split_into_lanes(module, piece, vector, first + done, taken);
+  }
+  return vector;
+}
+
 /* Goes by way of one wide integer, unless the lanes correspond. */
 static LLVMValueRef lower_bitcast(struct module *module, LLVMValueRef value, LLVMTypeRef to) {
   LLVMBuilderRef builder = module->builder;
-  LLVMTypeRef from = LLVMTypeOf(value),
-              whole = LLVMIntTypeInContext(module->context, bits_of(module, to));
-  if (from != whole && to != whole && lane_count(from) != lane_count(to))
-    return LLVMBuildBitCast(builder, LLVMBuildBitCast(builder, value, whole, ""), to, "");
-  unsigned lanes = MAX(lane_count(from), lane_count(to));
-  LLVMValueRef result = LLVMConstNull(to);
-  for (unsigned lane = 0; lane < lanes; lane++) {
-    LLVMValueRef position =
-        constant_like(module, whole, (int64_t)lane * (bits_of(module, to) / lanes));
-    LLVMValueRef piece = lane_of(module, value, lane);
-    if (from == whole)
-      piece = LLVMBuildTrunc(builder, LLVMBuildLShr(builder, value, position, ""),
-                             bits_type(module, lane_type(to)), "");
-    if (to == whole) {
-      piece = LLVMBuildZExt(
-          builder, LLVMBuildBitCast(builder, piece, bits_type(module, LLVMTypeOf(piece)), ""),
-          whole, "");
-      result = LLVMBuildOr(builder, LLVMBuildShl(builder, piece, position, ""), result, "");
-    } else {
-      piece = LLVMBuildBitCast(builder, piece, lane_type(to), "");
+  LLVMTypeRef from = LLVMTypeOf(value);
+  unsigned lanes = lane_count(to);
+  if (lane_count(from) == lanes) {
+    LLVMValueRef result = LLVMConstNull(to);
+    for (unsigned lane = 0; lane < lanes; lane++) {
+      LLVMValueRef piece =
+          LLVMBuildBitCast(builder, lane_of(module, value, lane), lane_type(to), "");
       result = is_vector(to) ? with_lane(module, result, lane, piece) : piece;
     }
+    return result;
   }
-  return result;
+  LLVMTypeRef whole = LLVMIntTypeInContext(module->context, bits_of(module, to));
+  if (from == whole)
+    return split_into_lanes(module, value, LLVMConstNull(to), 0, lanes);
+  if (to == whole)
+    return join_lanes(module, value, 0, lane_count(from));
+  return LLVMBuildBitCast(builder, LLVMBuildBitCast(builder, value, whole, ""), to, "");
 }
 
 static LLVMValueRef combine(struct module *module, enum known reduction, LLVMValueRef a,

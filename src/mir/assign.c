@@ -14,9 +14,15 @@ struct row {
   uint64_t bits[MIR_BANK_SIZE];
 };
 
+/* For each register, in how many of the rows before this one it is clobbered. */
+struct tally {
+  uint32_t rows[MIR_BANK_SIZE];
+};
+
 struct bank {
-  struct row *busy;                /* by a bundle or a clobber */
-  struct row *clobbered;           /* by a clobber */
+  struct row *busy;      /* by a bundle or a clobber */
+  struct row *clobbered; /* by a clobber */
+  struct tally *clobbered_before;
   struct row *starts;              /* the first point of each assigned segment within each word */
   uint32_t *owners[MIR_BANK_SIZE]; /* by half the number of such a point: the bundle */
   uint32_t allocatable, ever_clobbered;
@@ -67,27 +73,38 @@ static struct bank *open_bank(struct assignment *state, unsigned number) {
     EACH_BIT (r, instruction->clobbers >> number * MIR_BANK_SIZE & bank->allocatable)
       bank->clobbered[i * POINTS / WORD].bits[r] |= points << i * POINTS % WORD;
   }
-  for (uint32_t word = 0; word < words; word++)
+  bank->clobbered_before = NEW(function->arena, struct tally, words + 1);
+  for (uint32_t word = 0; word < words; word++) {
     bank->busy[word] = bank->clobbered[word];
+    for (unsigned r = 0; r < MIR_BANK_SIZE; r++)
+      bank->clobbered_before[word + 1].rows[r] =
+          bank->clobbered_before[word].rows[r] + (bank->clobbered[word].bits[r] != 0);
+  }
   return bank;
 }
 
-/* Those of the candidates that have no bit in the rows anywhere in the bundle. */
-static uint32_t clear_in(const struct row *rows, const struct bundle *bundle, uint32_t candidates) {
-  EACH (segment, bundle->segments)
-    for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++) {
-      uint64_t bits = bits_in_word(segment, word);
-      EACH_BIT (r, candidates)
-        if (rows[word].bits[r] & bits)
-          candidates &= ~(1U << r);
-      if (!candidates)
-        return 0;
-    }
+/* Those of the candidates that nothing clobbers anywhere in the bundle. */
+static uint32_t unclobbered(const struct bank *bank, const struct bundle *bundle,
+                            uint32_t candidates) {
+  EACH (segment, bundle->segments) {
+    uint32_t first = segment->from / WORD, last = (segment->to - 1) / WORD;
+    uint64_t head = bits_in_word(segment, first), tail = bits_in_word(segment, last);
+    EACH_BIT (r, candidates)
+      if (bank->clobbered[first].bits[r] & head || bank->clobbered[last].bits[r] & tail ||
+          bank->clobbered_before[last].rows[r] > bank->clobbered_before[first + 1].rows[r])
+        candidates &= ~(1U << r);
+    if (!candidates)
+      break;
+  }
   return candidates;
 }
 
 static bool is_free(const struct bank *bank, const struct bundle *bundle, unsigned r) {
   const struct segment *segment = bundle->segments.at, *end = segment + bundle->segments.count;
+  /* A long bundle that starts in a free stretch most often runs into another at its end. */
+  uint32_t last = (end[-1].to - 1) / WORD;
+  if (bank->busy[last].bits[r] & bits_in_word(end - 1, last))
+    return false;
   for (; segment < end; segment++)
     for (uint32_t word = segment->from / WORD; word <= (segment->to - 1) / WORD; word++)
       if (bank->busy[word].bits[r] & bits_in_word(segment, word))
@@ -168,7 +185,7 @@ static bool take_by_force(struct assignment *state, struct bank *bank, uint32_t 
       .heaviest = bundle->stage == STAGE_MINIMAL ? FLT_MAX : bundle->weight / EVICTION_MARGIN};
   unsigned chosen = NONE;
   uint32_t spared = candidates & ~bank->ever_clobbered;
-  EACH_BIT (r, spared | clear_in(bank->clobbered, bundle, candidates & ~spared)) {
+  EACH_BIT (r, spared | unclobbered(bank, bundle, candidates & ~spared)) {
     struct victims victims = {0};
     if (find_victims(state, bank, bundle, (unsigned)r, best.heaviest, &victims)) {
       best = victims;

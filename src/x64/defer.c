@@ -2,7 +2,7 @@
  * except for a load, which must not be put off past anything that may write. */
 #include "src/x64/selector.h"
 
-enum { FARTHEST_LOAD = 12, MOST_REPEATS = 3 };
+enum { FARTHEST_LOAD = 12, MOST_REPEATS = 3, MOST_COPIED_PARTS = 16 };
 
 static LLVMValueRef only_user_in_block(LLVMValueRef value) {
   LLVMUseRef use = LLVMGetFirstUse(value);
@@ -119,6 +119,14 @@ static bool is_absorbed_load(struct selector *selector, LLVMValueRef load) {
   return false;
 }
 
+/* Each value has its own list of parts, which for a long one only the end of a chain can afford. */
+static bool is_inside_long_chain(struct selector *selector, LLVMValueRef insertion) {
+  LLVMValueRef user = only_user_in_block(insertion);
+  return user && LLVMGetInstructionOpcode(user) == LLVMGetInstructionOpcode(insertion) &&
+         LLVMGetOperand(user, 0) == insertion &&
+         shape_of(selector, LLVMTypeOf(insertion))->count > MOST_COPIED_PARTS;
+}
+
 bool should_defer(struct selector *selector, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   switch (opcode) {
@@ -130,6 +138,9 @@ bool should_defer(struct selector *selector, LLVMValueRef instruction) {
   case LLVMFNeg:
     return only_user_in_block(instruction) &&
            is_fused(known_callee(selector->module, only_user_in_block(instruction)));
+  case LLVMInsertValue:
+  case LLVMInsertElement:
+    return is_inside_long_chain(selector, instruction);
   case LLVMSelect:
     return becomes_two_branches(instruction);
   case LLVMAnd:

@@ -162,6 +162,15 @@ static bool is_native_vector(LLVMValueRef instruction, LLVMTypeRef from, LLVMTyp
   }
 }
 
+/* Code for a product grows with the limbs of one factor times those of the other. */
+static bool is_short_product(LLVMValueRef product) {
+  enum { WIDEST_UNROLLED = 1024 };
+  LLVMValueRef factor = LLVMGetOperand(product, 1);
+  return LLVMGetIntTypeWidth(LLVMTypeOf(product)) <= WIDEST_UNROLLED ||
+         (LLVMIsAZExtInst(factor) &&
+          LLVMGetIntTypeWidth(LLVMTypeOf(LLVMGetOperand(factor, 0))) <= 64);
+}
+
 bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned features) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   if (opcode == LLVMCall)
@@ -170,7 +179,7 @@ bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned fea
                   (opcode >= LLVMShl && opcode <= LLVMXor) ||
                   (opcode >= LLVMGetElementPtr && opcode <= LLVMSExt) || opcode == LLVMICmp;
   if (is_plain && !is_vector(LLVMTypeOf(instruction)))
-    return true;
+    return opcode != LLVMMul || is_short_product(instruction);
   if (opcode == LLVMLoad || opcode == LLVMStore)
     return is_native_access(
         module, instruction,

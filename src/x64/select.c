@@ -52,24 +52,34 @@ static void copy_parts(struct selector *selector, mir_id *to, LLVMValueRef from)
   memcpy(to, parts_of(selector, from), shape_of(selector, LLVMTypeOf(from))->count * sizeof *to);
 }
 
-static void select_member(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {
-  LLVMValueRef aggregate = LLVMGetOperand(instruction, 0);
-  LLVMTypeRef type = LLVMTypeOf(aggregate);
+/* The first part of the member that an extractvalue or insertvalue names. */
+static uint32_t first_part(struct selector *selector, LLVMValueRef instruction) {
+  LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, 0));
   uint32_t first = 0;
   for (unsigned i = 0; i < LLVMGetNumIndices(instruction); i++) {
     unsigned index = LLVMGetIndices(instruction)[i];
-    bool is_array = LLVMGetTypeKind(type) == LLVMArrayTypeKind;
-    for (unsigned before = 0; before < (is_array ? 1 : index); before++)
-      first += shape_of(selector, member_type(type, before))->count * (is_array ? index : 1);
+    const uint32_t *field_starts = shape_of(selector, type)->field_starts;
     type = member_type(type, index);
+    first += field_starts ? field_starts[index] : shape_of(selector, type)->count * index;
   }
-  if (LLVMGetInstructionOpcode(instruction) == LLVMExtractValue) {
-    memcpy(parts, parts_of(selector, aggregate) + first,
-           shape_of(selector, type)->count * sizeof *parts);
-    return;
+  return first;
+}
+
+/* An insertion, and the deferred ones that lead to it. */
+static void select_insertions(struct selector *selector, LLVMValueRef last, mir_id *parts) {
+  value_array earlier = {0};
+  LLVMValueRef whole = LLVMGetOperand(last, 0);
+  for (; deferred_opcode(selector, whole) == LLVMGetInstructionOpcode(last);
+       whole = LLVMGetOperand(whole, 0))
+    PUSH(selector->arena, earlier, whole);
+  copy_parts(selector, parts, whole);
+  for (LLVMValueRef insertion = NULL; insertion != last;) {
+    insertion = earlier.count ? POP(earlier) : last;
+    if (LLVMIsAInsertElementInst(insertion))
+      select_insertion(selector, insertion, parts);
+    else
+      copy_parts(selector, parts + first_part(selector, insertion), LLVMGetOperand(insertion, 1));
   }
-  copy_parts(selector, parts, aggregate);
-  copy_parts(selector, parts + first, LLVMGetOperand(instruction, 1));
 }
 
 static void select_bitcast(struct selector *selector, LLVMValueRef cast, mir_id *parts) {
@@ -146,13 +156,19 @@ static void select_into(struct selector *selector, LLVMValueRef instruction,
     copy_parts(selector, parts, LLVMGetOperand(instruction, 0));
     break;
   case LLVMExtractValue:
+    memcpy(parts,
+           parts_of(selector, LLVMGetOperand(instruction, 0)) + first_part(selector, instruction),
+           result->shape->count * sizeof *parts);
+    break;
   case LLVMInsertValue:
-    select_member(selector, instruction, parts);
+  case LLVMInsertElement:
+    select_insertions(selector, instruction, parts);
     break;
   case LLVMExtractElement:
-  case LLVMInsertElement:
+    select_extraction(selector, instruction, parts);
+    break;
   case LLVMShuffleVector:
-    select_lanes(selector, instruction, parts);
+    select_shuffle(selector, instruction, parts);
     break;
   case LLVMBitCast:
     select_bitcast(selector, instruction, parts);

@@ -21,6 +21,13 @@ const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32
   return halves;
 }
 
+mir_id half_at(struct selector *selector, LLVMValueRef vector, unsigned offset) {
+  const struct selected *known = table_get(&selector->values, vector);
+  if (known && !known->deferred && !known->halves && known->shape->parts[0].size == WIDE)
+    return emit_halves(selector, &known->parts[offset / WIDE], 1)[offset / 16 % 2];
+  return parts_of(selector, vector)[offset / 16];
+}
+
 void join_halves(struct selector *selector, const mir_id *halves, uint32_t count, mir_id *parts) {
   for (size_t i = 0; i < count; i++) {
     mir_id high = in_a_register(selector, halves[2 * i + 1]);

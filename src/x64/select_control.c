@@ -30,23 +30,26 @@ void add_parameters(struct selector *selector, uint32_t block) {
       mir->operands.count - mir->blocks.at[block].first_parameter;
 }
 
-/* The phis of a block nearly always list their edges in one order. */
-static LLVMValueRef incoming_value(struct selector *selector, LLVMValueRef phi) {
-  LLVMBasicBlockRef from = LLVMGetInstructionParent(selector->instruction),
-                    to = LLVMGetInstructionParent(phi);
-  unsigned count = LLVMCountIncoming(phi), index = 0;
-  if (count > MOST_SEARCHED_EDGES) {
-    struct table *positions = table_get(&selector->phi_positions, to);
-    if (!positions) {
-      table_set(&selector->phi_positions, to, positions = NEW(selector->arena, struct table, 1));
-      positions->arena = selector->arena;
-      for (unsigned i = 0; i < count; i++)
-        table_set_index(positions, LLVMGetIncomingBlock(phi, i), i);
-    }
-    index = table_get_index(positions, from);
+/* Looks in the table that is kept under `key`, which is made from the phi if there is none yet. */
+static unsigned edge_index(struct selector *selector, const void *key, LLVMValueRef phi,
+                           LLVMBasicBlockRef from) {
+  struct table *positions = table_get(&selector->phi_positions, key);
+  if (!positions) {
+    table_set(&selector->phi_positions, key, positions = NEW(selector->arena, struct table, 1));
+    positions->arena = selector->arena;
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
+      table_set_index(positions, LLVMGetIncomingBlock(phi, i), i);
   }
+  return table_get_index(positions, from);
+}
+
+/* The phis of a block nearly always list their edges in one order, and then share a table. */
+static LLVMValueRef incoming_value(struct selector *selector, LLVMValueRef phi) {
+  LLVMBasicBlockRef from = LLVMGetInstructionParent(selector->instruction);
+  bool is_long = LLVMCountIncoming(phi) > MOST_SEARCHED_EDGES;
+  unsigned index = is_long ? edge_index(selector, LLVMGetInstructionParent(phi), phi, from) : 0;
   while (LLVMGetIncomingBlock(phi, index) != from)
-    index = (index + 1) % count;
+    index = is_long ? edge_index(selector, phi, phi, from) : index + 1;
   return LLVMGetIncomingValue(phi, index);
 }
 

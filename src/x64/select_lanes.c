@@ -237,33 +237,42 @@ static void select_packed_shuffle(struct selector *selector, LLVMValueRef shuffl
   }
 }
 
-static void select_extraction(struct selector *selector, LLVMValueRef extraction, unsigned lane,
-                              mir_id *parts) {
+static unsigned chosen_lane(LLVMValueRef instruction, unsigned operand) {
+  return (unsigned)(LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, operand)) %
+                    lane_count(LLVMTypeOf(LLVMGetOperand(instruction, 0))));
+}
+
+void select_extraction(struct selector *selector, LLVMValueRef extraction, mir_id *parts) {
   LLVMValueRef vector = LLVMGetOperand(extraction, 0);
   const struct shape *scalar = shape_of(selector, LLVMTypeOf(extraction));
-  unsigned lane_size = packed_lane_size(LLVMTypeOf(vector));
-  const mir_id *source = parts_of(selector, vector);
-  if (lane_size)
-    parts[0] = emit_extract(selector, source, lane_size, lane, scalar->parts[0].bank);
-  else
-    memcpy(parts, source + (size_t)lane * scalar->count, scalar->count * sizeof *parts);
+  unsigned lane_size = packed_lane_size(LLVMTypeOf(vector)), lane = chosen_lane(extraction, 1);
+  if (!lane_size) {
+    memcpy(parts, parts_of(selector, vector) + (size_t)lane * scalar->count,
+           scalar->count * sizeof *parts);
+    return;
+  }
+  mir_id half = half_at(selector, vector, lane * lane_size);
+  parts[0] =
+      emit_extract(selector, &half, lane_size, lane % (16 / lane_size), scalar->parts[0].bank);
 }
 
 /* Whether a vector that is being built in order has nothing yet in the lanes after this one. */
 static bool is_undefined_after(LLVMValueRef vector, unsigned lane) {
+  enum { LONGEST_LOOK = 64 };
   int64_t index;
+  if (lane > LONGEST_LOOK)
+    return false;
   for (; lane && LLVMIsAInsertElementInst(vector); lane--, vector = LLVMGetOperand(vector, 0))
     if (!is_small_constant(LLVMGetOperand(vector, 2), &index) || index != lane - 1)
       return false;
   return LLVMIsUndef(vector);
 }
 
-static void select_insertion(struct selector *selector, LLVMValueRef insertion, unsigned lane,
-                             mir_id *parts) {
+void select_insertion(struct selector *selector, LLVMValueRef insertion, mir_id *parts) {
+  unsigned lane = chosen_lane(insertion, 2);
   const struct shape *shape = shape_of(selector, LLVMTypeOf(insertion));
   LLVMValueRef vector = LLVMGetOperand(insertion, 0), scalar = LLVMGetOperand(insertion, 1);
   uint32_t count = shape_of(selector, LLVMTypeOf(scalar))->count;
-  memcpy(parts, parts_of(selector, vector), shape->count * sizeof *parts);
   if (!shape->lane_size) {
     memcpy(parts + (size_t)lane * count, parts_of(selector, scalar), count * sizeof *parts);
     return;
@@ -284,24 +293,25 @@ static void select_insertion(struct selector *selector, LLVMValueRef insertion, 
                  : value;
 }
 
-void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts) {
-  unsigned width = lane_count(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
-  const struct shape *shape = shape_of(selector, LLVMTypeOf(instruction));
-  if (!LLVMIsAShuffleVectorInst(instruction)) {
-    bool extracts = LLVMIsAExtractElementInst(instruction);
-    unsigned lane =
-        (unsigned)(LLVMConstIntGetZExtValue(LLVMGetOperand(instruction, extracts ? 1 : 2)) % width);
-    (extracts ? select_extraction : select_insertion)(selector, instruction, lane, parts);
-  } else if (shape->lane_size) {
-    select_packed_shuffle(selector, instruction, parts);
-  } else {
-    size_t lanes = LLVMGetNumMaskElements(instruction), count = shape->count / lanes;
-    for (size_t i = 0; i < lanes; i++) {
-      int lane = LLVMGetMaskValue(instruction, (unsigned)i);
-      LLVMValueRef source = LLVMGetOperand(instruction, lane >= (int)width);
-      source = lane < 0 ? LLVMConstNull(LLVMTypeOf(source)) : source;
-      memcpy(parts + i * count, parts_of(selector, source) + (unsigned)MAX(lane, 0) % width * count,
-             count * sizeof *parts);
+void select_shuffle(struct selector *selector, LLVMValueRef shuffle, mir_id *parts) {
+  const struct shape *shape = shape_of(selector, LLVMTypeOf(shuffle));
+  if (shape->lane_size) {
+    select_packed_shuffle(selector, shuffle, parts);
+    return;
+  }
+  LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(shuffle, 0));
+  size_t width = lane_count(type), lanes = LLVMGetNumMaskElements(shuffle),
+         count = shape->count / lanes;
+  const mir_id *sources[2] = {0};
+  for (size_t i = 0; i < lanes; i++) {
+    int lane = LLVMGetMaskValue(shuffle, (unsigned)i);
+    if (lane < 0) {
+      select_constant(selector, LLVMConstNull(lane_type(type)), parts + i * count);
+      continue;
     }
+    bool which = (size_t)lane >= width;
+    if (!sources[which])
+      sources[which] = parts_of(selector, LLVMGetOperand(shuffle, which));
+    memcpy(parts + i * count, sources[which] + (size_t)lane % width * count, count * sizeof *parts);
   }
 }

@@ -60,26 +60,40 @@ static bool is_zero(const struct selector *selector, mir_id id) {
   return is_number(selector, id, &value) && !value;
 }
 
+/* A pair of limbs has room for a product of two limbs and two more limbs. */
+static void add_to_product(struct selector *selector, mir_id product[2], bool has_high,
+                           mir_id limb) {
+  if (is_zero(selector, limb))
+    return;
+  if (is_zero(selector, product[0]))
+    product[0] = limb;
+  else
+    carry_through(selector, true, product, 1 + has_high, &limb, 1);
+}
+
+/* One row for each limb of `right`. The high half of each product is carried into the next. */
 static void multiply(struct selector *selector, const mir_id *left, const mir_id *right,
                      uint32_t count, mir_id *sum) {
+  mir_id zero = number(selector, 0);
   for (uint32_t i = 0; i < count; i++)
-    sum[i] = number(selector, 0);
-  for (uint32_t i = 0; i < count; i++)
-    for (uint32_t k = 0; i + k < count; k++) {
-      mir_id product[2] = {0};
-      if (is_zero(selector, left[i]) || is_zero(selector, right[k]))
-        continue;
-      if (i + k + 1 == count)
-        product[0] = emit_binary(selector, X_IMUL, 8, left[i], from_value(right[k]));
-      else
-        emit_wide_product(selector, false, left[i], right[k], product);
-      if (i + k) {
-        carry_through(selector, true, sum + i + k, count - i - k, product, 2);
-      } else {
-        sum[0] = product[0];
-        sum[1] = product[1];
+    sum[i] = zero;
+  for (uint32_t row = 0; row < count; row++) {
+    mir_id carry = zero;
+    for (uint32_t i = row; i < count && !is_zero(selector, right[row]); i++) {
+      mir_id product[2] = {zero, zero};
+      bool has_high = i + 1 < count;
+      if (!is_zero(selector, left[i - row])) {
+        if (has_high)
+          emit_wide_product(selector, false, left[i - row], right[row], product);
+        else
+          product[0] = emit_binary(selector, X_IMUL, 8, left[i - row], from_value(right[row]));
       }
+      add_to_product(selector, product, has_high, sum[i]);
+      add_to_product(selector, product, has_high, carry);
+      sum[i] = product[0];
+      carry = product[1];
     }
+  }
 }
 
 /* Shifts `value` by less than a limb, taking in bits from its neighbour. */

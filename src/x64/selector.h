@@ -25,8 +25,9 @@ struct shape {
   LLVMTypeRef type;
   uint32_t count;
   struct part *parts;
-  uint8_t lane_size; /* 0 unless packed */
-  bool is_traced;    /* in some part */
+  uint8_t lane_size;      /* 0 unless packed */
+  bool is_traced;         /* in some part */
+  uint32_t *field_starts; /* for a struct, the first part of each field */
 };
 
 enum { RECENT_SHAPES = 64 };
@@ -87,7 +88,7 @@ struct selector {
   struct table shapes[2];                           /* type -> struct shape, by `sees_halves` */
   const struct shape *recent_shapes[RECENT_SHAPES]; /* a cache of the first of those */
   struct table compared;      /* what makes a mask -> that, with lanes as wide as its operand's */
-  struct table phi_positions; /* block with many predecessors -> table from those to their index */
+  struct table phi_positions; /* phi with many edges, or its block -> predecessor -> index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
@@ -326,7 +327,10 @@ mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lan
                     unsigned lane, unsigned bank);
 void emit_insert(struct selector *selector, mir_id *parts, unsigned lane_size, unsigned lane,
                  mir_id scalar);
-void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+void select_extraction(struct selector *selector, LLVMValueRef extraction, mir_id *parts);
+/* `parts` come in as those of the vector. */
+void select_insertion(struct selector *selector, LLVMValueRef insertion, mir_id *parts);
+void select_shuffle(struct selector *selector, LLVMValueRef shuffle, mir_id *parts);
 
 /* select_avx.c */
 bool is_wide(struct selector *selector, LLVMTypeRef type);
@@ -334,6 +338,8 @@ bool needs_halves(struct selector *selector, LLVMValueRef instruction);
 void select_in_halves(struct selector *selector, LLVMValueRef value, struct selected *result,
                       void (*select)(struct selector *, LLVMValueRef, struct selected *));
 const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32_t count);
+/* The 16 bytes of a packed vector in which this byte lies. */
+mir_id half_at(struct selector *selector, LLVMValueRef vector, unsigned offset);
 void join_halves(struct selector *selector, const mir_id *halves, uint32_t count, mir_id *parts);
 void emit_wide_extension(struct selector *selector, const mir_id *halves, unsigned from,
                          const struct shape *to, bool is_signed, mir_id *parts);

@@ -83,6 +83,13 @@ static void add_leaf(struct selector *selector, part_array *parts, struct leaf l
     parts->at[i].size = 0;
 }
 
+static uint32_t *find_field_starts(struct selector *selector, LLVMTypeRef type) {
+  uint32_t *starts = NEW(selector->arena, uint32_t, member_count(type) + 1);
+  for (uint64_t i = 1; i < member_count(type); i++)
+    starts[i] = starts[i - 1] + shape_of(selector, member_type(type, i - 1))->count;
+  return starts;
+}
+
 static const struct shape *new_shape(struct selector *selector, LLVMTypeRef type) {
   part_array parts = {0};
   if (is_aggregate(type)) {
@@ -96,6 +103,8 @@ static const struct shape *new_shape(struct selector *selector, LLVMTypeRef type
   }
   struct shape *shape = NEW(selector->arena, struct shape, 1);
   *shape = (struct shape){type, parts.count, parts.at, (uint8_t)packed_lane_size(type)};
+  if (LLVMGetTypeKind(type) == LLVMStructTypeKind)
+    shape->field_starts = find_field_starts(selector, type);
   EACH (part, parts)
     shape->is_traced |= part->kind != MIR_PLAIN;
   table_set(&selector->shapes[selector->sees_halves], type, shape);

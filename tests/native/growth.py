@@ -1,4 +1,4 @@
-"""Times the compiler on one function of each shape, and on one that is ten times as long."""
+"""Measures the compiler on one function of each shape, and on one that is ten times as large."""
 
 import time
 from pathlib import Path
@@ -72,6 +72,72 @@ def roots_times_calls(n: int) -> list[str]:
             *(f"call void @use({REFERENCE} %r{i})" for i in range(n // 2)), "ret void"]
 
 
+def opposite_phis(n: int) -> list[str]:
+    """Two phis that list their many edges in opposite orders."""
+    count = n // 2
+    labels = " ".join(f"i64 {i}, label %case{i}" for i in range(1, count))
+    lines = [f"switch i64 %x, label %case0 [{labels}]"]
+    for i in range(count):
+        lines += [f"case{i}:", f"store volatile i64 {i}, {REFERENCE} %p", "br label %end"]
+    edges = [f"[{i}, %case{i}]" for i in range(count)]
+    return lines + ["end:", f"%a = phi i64 {', '.join(edges)}",
+                    f"%b = phi i64 {', '.join(reversed(edges))}", "%c = mul i64 %a, %b",
+                    f"store i64 %c, {REFERENCE} %p", "ret void"]
+
+
+def on_values(t: str, *steps: str) -> list[str]:
+    """The steps compute %r from %a and %b, all of which have the type T."""
+    return [f"%a = load volatile {t}, {REFERENCE} %p", f"%b = load volatile {t}, {REFERENCE} %p",
+            *(step.replace("T", t) for step in steps), f"store {t} %r, {REFERENCE} %p", "ret void"]
+
+
+def integer(n: int) -> str:
+    return f"i{min(n * 65536 // 200_000, 65536)}"
+
+
+def wide_product(n: int) -> list[str]:
+    return on_values(integer(n), "%m = call {T, i1} @llvm.smul.with.overflow(T %a, T %b)",
+                     "%v = extractvalue {T, i1} %m, 0", "%o = extractvalue {T, i1} %m, 1",
+                     "%r = select i1 %o, T %a, T %v")
+
+
+def wide_division(n: int) -> list[str]:
+    return on_values(integer(n), "%r = srem T %a, %b")
+
+
+def wide_shift(n: int) -> list[str]:
+    return on_values(integer(n), "%r = ashr T %a, %b")
+
+
+def wide_conversions(n: int) -> list[str]:
+    return on_values(integer(n), "%f = sitofp T %a to double", "%r = fptosi double %f to T")
+
+
+def wide_bitcasts(n: int) -> list[str]:
+    count = int(integer(n)[1:]) // 7
+    lanes = f"<{count} x i7>"
+    return on_values(f"i{7 * count}", f"%u = bitcast T %a to {lanes}", f"%v = bitcast T %b to {lanes}",
+                     f"%w = add {lanes} %u, %v", f"%r = bitcast {lanes} %w to T")
+
+
+def odd_vector(n: int) -> list[str]:
+    return on_values(f"<{n // 8 | 1} x i8>", "%r = add T %a, %b")
+
+
+def packed_vector(n: int) -> list[str]:
+    """It has no instruction, so its lanes are taken out and put back."""
+    return on_values(f"<{1 << (n // 16).bit_length()} x i32>", "%r = udiv T %a, %b")
+
+
+def array_of_references(n: int) -> list[str]:
+    return on_values(f"[{min(n // 25, 8192)} x {REFERENCE}]", "%r = call T @make(T %a)")
+
+
+SHAPES = [straight, diamonds, loops, phis, opposite_phis, cases, roots_times_calls, wide_product,
+          wide_division, wide_shift, wide_conversions, wide_bitcasts, odd_vector, packed_vector,
+          array_of_references]
+
+
 def write_module(shape: Callable[[int], list[str]], size: int, work: Path) -> Path:
     text = work / f"{shape.__name__}-{size}.ll"
     text.write_text("\n".join([
@@ -90,20 +156,30 @@ def seconds(*commands: Command, runs: int = 3) -> float:
     return min(once() for _ in range(runs))
 
 
+def megabytes(command: Command, work: Path) -> float:
+    """The most memory that the command holds at once."""
+    execute(["time", "--format=%M", "--output", work / "memory", *command])
+    return int((work / "memory").read_text()) / 1024
+
+
 def growth(size: int, work: Path) -> bool:
     output = work / "growth.o"
 
-    def ours(module: Path) -> float:
-        return seconds(["stillpoint", "compile", "--backend=native", module, "-o", output])
+    def ours(module: Path) -> Command:
+        return ["stillpoint", "compile", "--backend=native", module, "-o", output]
 
-    print(f"| Shape | {size // 10:,} instructions, s | {size:,}, s | Ratio |\n|---|--:|--:|--:|")
-    for shape in straight, diamonds, loops, phis, cases, roots_times_calls:
-        short, long = (ours(write_module(shape, count, work)) for count in (size // 10, size))
-        print(f"| {shape.__name__} | {short:.3f} | {long:.3f} | {long / short:.1f} |", flush=True)
+    print(f"| Shape | Size {size // 10:,}, s | {size:,}, s | Ratio | {size // 10:,}, MB "
+          f"| {size:,}, MB |\n|---|--:|--:|--:|--:|--:|")
+    for shape in SHAPES:
+        commands = [ours(write_module(shape, count, work)) for count in (size // 10, size)]
+        short, long = map(seconds, commands)
+        memory = " | ".join(f"{megabytes(command, work):.0f}" for command in commands)
+        print(f"| {shape.__name__} | {short:.3f} | {long:.3f} | {long / short:.1f} | {memory} |",
+              flush=True)
     small, rewritten = write_module(roots_times_calls, 500, work), work / "rewritten.bc"
     theirs = seconds(["opt", "-passes=rewrite-statepoints-for-gc", small, "-o", rewritten],
                      ["llc", "-O0", "-filetype=obj", rewritten, "-o", output], runs=1)
-    mine = ours(write_module(roots_times_calls, 5000, work))
+    mine = seconds(ours(write_module(roots_times_calls, 5000, work)))
     sizes = [line.split() for line in execute(["llvm-size", "-A", output]).splitlines()]
     maps = sum(int(row[1]) for row in sizes if row and row[0].startswith(b"stillpoint_"))
     print(f"\nroots_times_calls: {mine:.3f} s for 5,000 calls, to a map of {maps:,} bytes; "

@@ -1,37 +1,83 @@
-/* Division of wide integers, and of vectors by a constant. */
+/* Products and quotients of wide integers, and division of vectors by a constant. */
 #include "src/lower/lower.h"
 
-static LLVMValueRef shifted_down(struct module *module, LLVMValueRef value, unsigned amount) {
-  return LLVMBuildLShr(module->builder, value, constant_like(module, LLVMTypeOf(value), amount),
-                       "");
+/* A loop of one block that runs a fixed number of times, just before an instruction. */
+struct counted_loop {
+  LLVMValueRef instruction, turns_left;
+  LLVMBasicBlockRef before, body, after;
+};
+
+/* Leaves the builder in the body. */
+static struct counted_loop open_loop(struct module *module, LLVMValueRef instruction,
+                                     unsigned turns) {
+  struct counted_loop loop = {instruction, .before = LLVMGetInstructionParent(instruction)};
+  loop.after = open_loop_before(module, instruction);
+  loop.body = LLVMGetInsertBlock(module->builder);
+  loop.turns_left = LLVMBuildPhi(module->builder, module->i64, "");
+  LLVMAddIncoming(loop.turns_left, (LLVMValueRef[]){constant_i64(module, turns)}, &loop.before, 1);
+  return loop;
+}
+
+static LLVMValueRef add_variable(struct module *module, struct counted_loop *loop,
+                                 LLVMValueRef start) {
+  LLVMValueRef phi = LLVMBuildPhi(module->builder, LLVMTypeOf(start), "");
+  LLVMAddIncoming(phi, &start, &loop->before, 1);
+  return phi;
+}
+
+static LLVMValueRef set_next(struct counted_loop *loop, LLVMValueRef variable, LLVMValueRef next) {
+  LLVMAddIncoming(variable, &next, &loop->body, 1);
+  return next;
+}
+
+/* Leaves the builder before the instruction again. */
+static void close_loop(struct module *module, struct counted_loop *loop) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMValueRef fewer = set_next(
+      loop, loop->turns_left, LLVMBuildSub(builder, loop->turns_left, constant_i64(module, 1), ""));
+  LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, fewer, ""), loop->after, loop->body);
+  build_before(module, loop->instruction);
+}
+
+/* One word of the second factor a turn, from the highest, by Horner's rule. */
+LLVMValueRef lower_product(struct module *module, LLVMValueRef product) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMTypeRef type = LLVMTypeOf(product);
+  if (LLVMGetInstructionOpcode(product) != LLVMMul || is_vector(type))
+    return NULL;
+  unsigned bits = bits_of(module, type), whole = (unsigned)align_up(bits, 64);
+  LLVMValueRef words = build_temporary(module, product, LLVMArrayType2(module->i64, whole / 64));
+  LLVMValueRef factor = resized(module, LLVMGetOperand(product, 1), whole, false);
+  LLVMSetAlignment(LLVMBuildStore(builder, factor, words), sizeof(uint64_t));
+  struct counted_loop loop = open_loop(module, product, whole / 64);
+  LLVMValueRef sum = add_variable(module, &loop, LLVMConstNull(type));
+  LLVMValueRef index = LLVMBuildSub(builder, loop.turns_left, constant_i64(module, 1), "");
+  LLVMValueRef word = LLVMBuildLoad2(builder, module->i64,
+                                     LLVMBuildGEP2(builder, module->i64, words, &index, 1, ""), "");
+  LLVMValueRef row =
+      LLVMBuildMul(builder, LLVMGetOperand(product, 0), resized(module, word, bits, false), "");
+  LLVMValueRef result =
+      set_next(&loop, sum, LLVMBuildAdd(builder, shifted_up(module, sum, 64), row, ""));
+  close_loop(module, &loop);
+  return result;
 }
 
 /* One bit a turn. The dividend leaves the lower half of a pair as the quotient enters it, and the
- * remainder is in the upper half. Leaves the builder before the division again. */
+ * remainder is in the upper half. */
 static LLVMValueRef divide_in_a_loop(struct module *module, LLVMValueRef division,
                                      LLVMValueRef dividend, LLVMValueRef divisor) {
   LLVMBuilderRef builder = module->builder;
   unsigned bits = bits_of(module, LLVMTypeOf(dividend));
-  LLVMValueRef start = resized(module, dividend, 2 * bits, false),
-               turns = constant_i64(module, bits);
-  LLVMTypeRef type = LLVMTypeOf(start);
-  LLVMValueRef one = constant_like(module, type, 1);
-  LLVMValueRef step = LLVMBuildShl(builder, resized(module, divisor, 2 * bits, false),
-                                   constant_like(module, type, bits), "");
-  LLVMBasicBlockRef blocks[2] = {LLVMGetInstructionParent(division)},
-                    after = open_loop_before(module, division);
-  blocks[1] = LLVMGetInsertBlock(builder);
-  LLVMValueRef pair = LLVMBuildPhi(builder, type, ""),
-               left = LLVMBuildPhi(builder, module->i64, "");
-  LLVMValueRef doubled = LLVMBuildShl(builder, pair, one, "");
-  LLVMValueRef reduced = LLVMBuildOr(builder, LLVMBuildSub(builder, doubled, step, ""), one, "");
+  LLVMValueRef start = resized(module, dividend, 2 * bits, false);
+  LLVMValueRef step = shifted_up(module, resized(module, divisor, 2 * bits, false), bits);
+  struct counted_loop loop = open_loop(module, division, bits);
+  LLVMValueRef pair = add_variable(module, &loop, start), doubled = shifted_up(module, pair, 1);
+  LLVMValueRef reduced = LLVMBuildOr(builder, LLVMBuildSub(builder, doubled, step, ""),
+                                     constant_like(module, LLVMTypeOf(pair), 1), "");
   LLVMValueRef next = LLVMBuildSelect(
       builder, LLVMBuildICmp(builder, LLVMIntULT, doubled, step, ""), doubled, reduced, "");
-  LLVMValueRef fewer = LLVMBuildSub(builder, left, constant_i64(module, 1), "");
-  LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, fewer, ""), after, blocks[1]);
-  LLVMAddIncoming(pair, (LLVMValueRef[]){start, next}, blocks, 2);
-  LLVMAddIncoming(left, (LLVMValueRef[]){turns, fewer}, blocks, 2);
-  build_before(module, division);
+  set_next(&loop, pair, next);
+  close_loop(module, &loop);
   return resized(module, next, bits, false);
 }
 
