@@ -109,9 +109,6 @@ struct rewriting {
   value_array replaced; /* erased at the end, so that no address in a table is used again */
 };
 
-/* A safepoint, or a call that returns twice, after which references are reloaded as well. */
-bool needs_rewriting(struct module *module, LLVMValueRef instruction);
-
 /* Ensures: each safepoint has its live values, and each block a phi for those whose relocations
  * meet there. Cheap derived pointers are instead computed again where they are used. */
 void plan_relocations(struct rewriting *state);
@@ -137,6 +134,11 @@ struct spilled spill(struct rewriting *state, const struct safepoint *safepoint,
 void reload(struct rewriting *state, const struct safepoint *safepoint, struct spilled spilled,
             LLVMBasicBlockRef from_start_of);
 
+/* examples.c. How wide LLVM takes the function's vector registers to be. */
 unsigned vector_register_bits(struct module *module, LLVMValueRef function);
+
+/* For a call on x86-64 whose callee removes its arguments from the stack: whether LLVM's caller
+ * expects as much to be removed as its callee does. `answers` spares repeated questions. */
+bool caller_and_callee_agree(struct module *module, LLVMValueRef call, struct table *answers);
 
 #endif

@@ -25,8 +25,9 @@ struct shape {
   LLVMTypeRef type;
   uint32_t count;
   struct part *parts;
-  uint8_t lane_size; /* 0 unless packed */
-  bool is_traced;    /* in some part */
+  uint8_t lane_size;      /* 0 unless packed */
+  bool is_traced;         /* in some part */
+  uint32_t *field_starts; /* for a struct, the first part of each field */
 };
 
 enum { RECENT_SHAPES = 64 };
@@ -87,7 +88,7 @@ struct selector {
   struct table shapes[2];                           /* type -> struct shape, by `sees_halves` */
   const struct shape *recent_shapes[RECENT_SHAPES]; /* a cache of the first of those */
   struct table compared;      /* what makes a mask -> that, with lanes as wide as its operand's */
-  struct table phi_positions; /* block with many predecessors -> table from those to their index */
+  struct table phi_positions; /* phi with many edges, or its block -> predecessor -> index */
   LLVMValueRef instruction;   /* the one being selected */
   uint32_t block;             /* machine blocks start with the numbers of the IR's */
   mir_id thread, heap_base;   /* kept until the next call or block */
@@ -222,23 +223,36 @@ void open_block(struct selector *selector, uint32_t block);
 void add_edge(struct selector *selector, struct exit exit, float weight);
 void close_block(struct selector *selector);
 
-/* select_memory.c */
+/* select_address.c */
 struct address address_of(struct selector *selector, LLVMValueRef pointer);
 mir_id emit_address(struct selector *selector, struct address address);
+void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
+
+/* select_memory.c */
+/* The largest power of two in a size, which is what one instruction can move. */
+static inline uint8_t first_piece(unsigned size) {
+  return (uint8_t)(1U << (31 - __builtin_clz(size)));
+}
 /* The value, or its address if it is a deferred load of just this size. */
 struct source source_of(struct selector *selector, LLVMValueRef value, unsigned size);
 mir_id emit_load(struct selector *selector, struct part part, struct address address);
 void emit_store(struct selector *selector, struct part part, struct address address, mir_id value);
-/* A short copy loads everything before it stores, so its ranges may overlap. */
-void emit_memory_copy(struct selector *selector, struct address to, struct address from,
-                      uint64_t size);
-struct address aligned_room(struct selector *selector, uint64_t size, uint64_t alignment);
-struct address temporary(struct selector *selector);
-void select_offset(struct selector *selector, LLVMValueRef gep, struct selected *result);
 void select_load(struct selector *selector, LLVMValueRef load, mir_id *parts);
 void select_store(struct selector *selector, LLVMValueRef store);
+
+/* select_atomic.c */
+mir_id emit_exchange(struct selector *selector, enum x64_opcode opcode, unsigned size, mir_id value,
+                     struct address address);
 void select_atomic(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+
+/* select_alloca.c */
+struct address aligned_room(struct selector *selector, uint64_t size, uint64_t alignment);
+struct address temporary(struct selector *selector);
 mir_id select_alloca(struct selector *selector, LLVMValueRef alloca);
+
+/* select_copy.c. A short copy loads everything before it stores, so its ranges may overlap. */
+void emit_memory_copy(struct selector *selector, struct address to, struct address from,
+                      uint64_t size);
 void select_block_operation(struct selector *selector, LLVMValueRef call, enum known known);
 
 /* select_integer.c. These take types of one part. */
@@ -313,7 +327,10 @@ mir_id emit_extract(struct selector *selector, const mir_id *parts, unsigned lan
                     unsigned lane, unsigned bank);
 void emit_insert(struct selector *selector, mir_id *parts, unsigned lane_size, unsigned lane,
                  mir_id scalar);
-void select_lanes(struct selector *selector, LLVMValueRef instruction, mir_id *parts);
+void select_extraction(struct selector *selector, LLVMValueRef extraction, mir_id *parts);
+/* `parts` come in as those of the vector. */
+void select_insertion(struct selector *selector, LLVMValueRef insertion, mir_id *parts);
+void select_shuffle(struct selector *selector, LLVMValueRef shuffle, mir_id *parts);
 
 /* select_avx.c */
 bool is_wide(struct selector *selector, LLVMTypeRef type);
@@ -321,6 +338,8 @@ bool needs_halves(struct selector *selector, LLVMValueRef instruction);
 void select_in_halves(struct selector *selector, LLVMValueRef value, struct selected *result,
                       void (*select)(struct selector *, LLVMValueRef, struct selected *));
 const mir_id *emit_halves(struct selector *selector, const mir_id *parts, uint32_t count);
+/* The 16 bytes of a packed vector in which this byte lies. */
+mir_id half_at(struct selector *selector, LLVMValueRef vector, unsigned offset);
 void join_halves(struct selector *selector, const mir_id *halves, uint32_t count, mir_id *parts);
 void emit_wide_extension(struct selector *selector, const mir_id *halves, unsigned from,
                          const struct shape *to, bool is_signed, mir_id *parts);
