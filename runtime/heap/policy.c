@@ -209,11 +209,12 @@ static void adapt_old_space(enum sp_cause cause, size_t request) {
 }
 
 /* Each run is followed by a small nursery, which shows whether objects still survive. A pinned
- * young object rules a run out: a store that initializes an old object could lead to it. */
+ * young object rules a run out: a store that initializes an old object could lead to it. A run
+ * passes over short holes, so all of it may come from the top of the space. */
 static bool may_pretenure(size_t request) {
   return state.futile && !sp_policy.pretenuring && !sp_policy.stress &&
-         !sp_nursery.survivors.count && sp_policy_fits(request + 2 * OLD_RUN) &&
-         sp_old.end - sp_old.top > request + 2 * OLD_RUN;
+         !sp_nursery.survivors.count &&
+         sp_old.top - sp_old.start + request + 2 * OLD_RUN < sp_policy.limit;
 }
 
 /* The system takes long to clear fresh pages, so another processor has that done in time. The

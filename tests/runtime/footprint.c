@@ -3,7 +3,7 @@
 // UNSUPPORTED: sanitized
 // RUN: stillpoint build -O2 %s -o %t
 // RUN: env SP_WORKERS=2 %t sparse 64
-// RUN: env SP_HEAP_MAX=96M %t fragmented 120
+// RUN: env SP_HEAP_MAX=96M %t fragmented 126
 #include <stdlib.h>
 #include <stillpoint.h>
 #include <string.h>
