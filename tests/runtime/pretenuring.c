@@ -50,12 +50,15 @@ static void *build_and_check(void *unused) {
 }
 
 int main(int count, char **words) {
-  pthread_t others[MOST_THREADS];
-  threads = count > 1 ? strtol(words[1], NULL, 10) : 1;
-  for (long i = 1; i < threads; i++)
+  pthread_t others[MOST_THREADS] = {0};
+  long asked = count > 1 ? strtol(words[1], NULL, 10) : 1;
+  if (asked < 1 || asked > MOST_THREADS)
+    return 2;
+  threads = asked;
+  for (long i = 1; i < asked; i++)
     pthread_create(&others[i], NULL, build_and_check, NULL);
   build_and_check(NULL);
-  for (long i = 1; i < threads; i++)
+  for (long i = 1; i < asked; i++)
     pthread_join(others[i], NULL);
   printf("%ld wrong\n", (long)wrong);
 }
