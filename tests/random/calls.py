@@ -154,9 +154,10 @@ def define_variadic(module: Module, name: str, kinds: Sequence[Kind]) -> None:
     body.external(None, "@llvm.va_start.p0", arguments)
     body.keep(new_node(body))
     values = [body.emit(kind, f"va_arg {arguments}, {kind}") for kind in kinds]
-    body.external(None, "@llvm.va_end.p0", arguments)
-    body.keep(new_node(body))
+    if NODE in kinds:
+        body.keep(new_node(body))
     body.observe(*values)
+    body.external(None, "@llvm.va_end.p0", arguments)
     give_back(body)
     body.define(f"internal void {name}({node}, ...)")
 
@@ -165,9 +166,10 @@ def define_variadic(module: Module, name: str, kinds: Sequence[Kind]) -> None:
 def call_variadic(body: Body) -> None:
     if body.module.aarch64:  # LLVM has no va_arg instruction there
         return
-    # LLVM's own statepoints leave %al unset, so programs that it must run pass no floats here.
-    choices: list[Kind] = [NODE, I32, I64, DOUBLE if body.module.features else I64]
-    kinds = (choices * 9)[:body.random.choice([1, 4, 12, 36])]
+    # LLVM's own statepoints leave %al unset and pin nothing, so programs that it must run pass only
+    # integers here.
+    choices: list[Kind] = [NODE, I32, I64, DOUBLE] if body.module.features else [I32, I64, I64]
+    kinds = (choices * 9)[:body.random.choice([1, 3, 9, 27])]
     name = f"@variadic{len(kinds)}"
     if name not in body.module.entities:
         define_variadic(body.module, name, kinds)
