@@ -106,7 +106,8 @@ static void compile(struct module *module, struct job *job, struct stillpoint_re
 static struct job job_for(struct stillpoint_source source, const struct stillpoint_options *given) {
   struct stillpoint_options options = given ? *given : (struct stillpoint_options){0};
   return (struct job){compile, source, options,
-                      .keeps_names = options.output >= STILLPOINT_EXPLICIT_BITCODE ||
+                      .keeps_names = (options.output >= STILLPOINT_EXPLICIT_BITCODE &&
+                                      options.output != STILLPOINT_NO_OUTPUT) ||
                                      options.print_bases || options.print_live ||
                                      options.print_after};
 }
