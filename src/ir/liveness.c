@@ -8,7 +8,7 @@ bool may_move_objects(struct module *module, LLVMValueRef instruction) {
 }
 
 struct liveness liveness_of(struct module *module, const struct flow *flow,
-                            bool (*is_safepoint)(struct module *, LLVMValueRef)) {
+                            bool (*counts_as_safepoint)(struct module *, LLVMValueRef)) {
   struct arena *arena = &module->scratch;
   uint32_t blocks = flow->graph.count;
   struct liveness liveness = {.module = module,
@@ -32,7 +32,7 @@ struct liveness liveness_of(struct module *module, const struct flow *flow,
     liveness.rank[block] = rank;
     liveness.end[block] = position + 1;
     table_set_index(&liveness.positions, instruction, position);
-    if (is_safepoint(module, instruction))
+    if (counts_as_safepoint(module, instruction))
       PUSH(arena, liveness.safepoints, position);
     liveness.safepoints_before[position + 1] = liveness.safepoints.count;
   }

@@ -34,7 +34,7 @@ struct liveness {
 bool may_move_objects(struct module *module, LLVMValueRef instruction);
 
 struct liveness liveness_of(struct module *module, const struct flow *flow,
-                            bool (*is_safepoint)(struct module *, LLVMValueRef));
+                            bool (*counts_as_safepoint)(struct module *, LLVMValueRef));
 
 /* The ranges of an argument or instruction, in reverse postorder, so the first is in its own block.
  * It is also live across the instructions at the positions in `across`, which may be null. The

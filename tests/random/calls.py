@@ -166,9 +166,11 @@ def define_variadic(module: Module, name: str, kinds: Sequence[Kind]) -> None:
 def call_variadic(body: Body) -> None:
     if body.module.aarch64:  # LLVM has no va_arg instruction there
         return
-    # LLVM's own statepoints leave %al unset and pin nothing, so programs that it must run pass only
-    # integers here.
-    choices: list[Kind] = [NODE, I32, I64, DOUBLE] if body.module.features else [I32, I64, I64]
+    # LLVM's own statepoints leave %al unset, so programs that it must run pass no floats here. A
+    # reference is pinned, like bytes that are given to C.
+    choices: list[Kind] = [I32, I64, DOUBLE if body.module.features else I64]
+    if "copies" in body.module.features:
+        choices.insert(0, NODE)
     kinds = (choices * 9)[:body.random.choice([1, 3, 9, 27])]
     name = f"@variadic{len(kinds)}"
     if name not in body.module.entities:
