@@ -1,8 +1,9 @@
 // The JIT serves a collector that is built on the roots library alone.
 //
-// RUN: %cc %s -I%root %root/examples/own_collector/collector.c
-// %root/examples/own_collector/entries.S \ RUN:   %library %binaries/lib/libstillpoint_roots.a -o
-// %t && %t | grep "^42 moved$"
+// DEFINE: %{example} = %root/examples/own_collector
+// RUN: %cc %s -I%root %{example}/collector.c %{example}/entries.S -o %t \
+// RUN:   %library %binaries/lib/libstillpoint_roots.a
+// RUN: %t | grep "^42 moved$"
 #define SP_GC
 #include <stdio.h>
 #include <stillpoint.h>
