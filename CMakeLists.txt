@@ -22,7 +22,9 @@ endif()
 add_compile_options($<$<CONFIG:>:-O2> $<$<BOOL:${STILLPOINT_WERROR}>:-Werror>)
 if(STILLPOINT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined)
-  add_compile_options(${sanitizers} -fno-sanitize-recover=all -O1 -g)
+  # Dead stripping needs a common symbol, which the static library cannot hide.
+  add_compile_options(${sanitizers} -fno-sanitize-recover=all -O1 -g
+    -fno-sanitize-address-globals-dead-stripping)
   add_link_options(${sanitizers})
 endif()
 

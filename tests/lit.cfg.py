@@ -35,6 +35,8 @@ config.environment.update(
 config.available_features.add("llvm-" + ask_llvm("--version").split(".")[0])
 if sanitizers:
     config.available_features.add("sanitized")
+    # The runtime needs the sanitizers' libraries of the compiler that built it.
+    config.environment["CC"] = "clang"
     # A report must not pass for the status of a refusal.
     config.environment["ASAN_OPTIONS"] = config.environment["UBSAN_OPTIONS"] = "exitcode=99"
 

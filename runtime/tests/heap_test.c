@@ -181,7 +181,7 @@ static void little_address_space(void) {
   long_list();
 }
 
-static void outgrow_address_space(void) {
+__attribute__((unused)) static void outgrow_address_space(void) {
   little_address_space();
   grow_list(0, 100000000);
 }
@@ -205,13 +205,15 @@ static struct scenario {
     PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
     PASSES(pinned_object_prevents_pretenuring, "SP_HEAP_MAX="),
     PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
+#ifndef __SANITIZE_ADDRESS__ /* which cannot work in little address space */
     PASSES(little_address_space, "SP_HEAP_MAX=100G"),
+    FAILS(outgrow_address_space, "SP_HEAP_MAX=", "out of memory"),
+#endif
     {"summary", long_list, "SP_STATS=1", 0, "MB, promoted 22.9 MB"},
     FAILS(miss_a_barrier, "SP_STRESS=1", "stored without a write barrier"),
     FAILS(keep_a_stale_reference, "SP_STRESS=1", "leads to no object"),
     FAILS(long_list, "SP_HEAP_MAX=20M", "limited to 20971520 bytes by SP_HEAP_MAX"),
     FAILS(long_list, "SP_HEAP_MAX=1", "out of memory"),
-    FAILS(outgrow_address_space, "SP_HEAP_MAX=", "out of memory"),
     FAILS(absurd_size, "SP_HEAP_MAX=", "larger than any heap"),
     FAILS(terabyte, "SP_HEAP_MAX=", "out of memory"),
     FAILS(long_list, "SP_HEAP_MAX=12X", "SP_HEAP_MAX=12X is not valid"),

@@ -17,7 +17,8 @@ from pathlib import Path
 from generate import add_program_options, generate, positive, recipe_of
 
 HERE = Path(__file__).resolve().parent
-CLANG = ["clang", "-fuse-ld=lld"]
+# The reference needs the sanitizers that programs get: their qsort compares more often.
+CLANG = ["clang", "-fuse-ld=lld", *shlex.split(os.environ.get("LDFLAGS", ""))]
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 REWRITERS = {
     "ours": ["stillpoint", "rewrite"],

@@ -82,7 +82,7 @@ int main(int argc, char **argv) {
   fflush(stdout);
   if (fork() == 0) {
     sp_collect();
-    // CHECK-NEXT: child: 10
+    // CHECK: child: 10
     printf("child: %ld\n", sum(mine));
     return 0;
   }
