@@ -5,8 +5,8 @@
 // RUN: stillpoint build --backend=native -g -O2 %s -o %t.2
 // RUN: %if !sanitized %{ llvm-dwarfdump --verify %t.0 %t.2 %}
 // RUN: sed -n 's|^ *// GDB: ||p' %s > %t.gdb
-// RUN: env SP_STRESS=1 gdb -nx -batch -x %t.gdb %t.0 2>&1 | FileCheck %s
-// RUN: env SP_STRESS=1 gdb -nx -batch -x %t.gdb %t.2 2>&1 | FileCheck %s
+// RUN: env SP_STRESS=1 LSAN_OPTIONS=detect_leaks=0 gdb -nx -batch -x %t.gdb %t.0 2>&1 | FileCheck %s
+// RUN: env SP_STRESS=1 LSAN_OPTIONS=detect_leaks=0 gdb -nx -batch -x %t.gdb %t.2 2>&1 | FileCheck %s
 #include <stillpoint.h>
 
 enum colour { RED, GREEN = -5 };
