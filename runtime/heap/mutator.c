@@ -21,7 +21,10 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool (*_Atomic out_of_memory_hook)(size_t needed);
-static SP_THREAD_LOCAL bool in_hook;
+/* While the hook runs, or after it has left by longjmp: the frame that called it. */
+static SP_THREAD_LOCAL uintptr_t hook_frame;
+/* The key and value of an ephemeron under way, which must not outlast a longjmp from the hook. */
+static SP_THREAD_LOCAL struct sp_handle *awaiting_room[2];
 
 static void leave_chunk(struct sp_mutator *mutator) {
   if (mutator->old_chunk_end)
@@ -66,19 +69,24 @@ void sp_collector_detach(struct sp_mutator *mutator) {
 
 void sp_on_out_of_memory(bool (*hook)(size_t needed)) {
   out_of_memory_hook = hook;
-  in_hook = false;
+  bool was_left = hook_frame && hook_frame < (uintptr_t)__builtin_frame_address(0);
+  for (unsigned i = 0; i < 2 && was_left; i++) {
+    sp_handle_free(awaiting_room[i]);
+    awaiting_room[i] = NULL;
+  }
+  hook_frame = 0;
 }
 
 static void *run_hook(void *needed) {
   bool (*hook)(size_t) = out_of_memory_hook;
-  in_hook = true;
+  hook_frame = (uintptr_t)__builtin_frame_address(0);
   bool again = hook && hook(*(size_t *)needed);
-  in_hook = false;
+  hook_frame = 0;
   return again ? needed : NULL;
 }
 
 static bool hook_makes_room(size_t needed, struct sp_context *caller) {
-  return !in_hook && sp_bridge(run_hook, &needed, caller);
+  return !hook_frame && sp_bridge(run_hook, &needed, caller);
 }
 
 static uintptr_t take_large(uintptr_t header, size_t size, size_t refs, bool admitted) {
@@ -253,7 +261,12 @@ uintptr_t sp_enter_ephemeron_new(uintptr_t key, uintptr_t value, struct sp_conte
     sp_word(address)[1] = value;
   } else {
     struct sp_handle *held[] = {sp_handle_new((void *)key), sp_handle_new((void *)value)};
+    bool may_be_left = !hook_frame;
+    if (may_be_left)
+      memcpy((void *)awaiting_room, (void *)held, sizeof held);
     address = allocate_slowly(header, size, 0, caller);
+    if (may_be_left)
+      awaiting_room[0] = awaiting_room[1] = NULL;
     for (unsigned i = 0; i < 2; i++) {
       sp_word(address)[i] = (uintptr_t)sp_handle_get(held[i]);
       sp_handle_free(held[i]);

@@ -6,6 +6,7 @@
 #include "src/ir/observe.h"
 #include "src/llvm/backend.h"
 #include "src/passes/for_linker.h"
+#include "src/x64/x64.h"
 
 #include <llvm-c/BitWriter.h>
 #include <string.h>
@@ -42,8 +43,15 @@ static void check_and_draw(struct module *module, struct bytes *out) {
     draw_functions(module, &live, out);
 }
 
-static void take_source(struct module *module, const struct stillpoint_source *source) {
+/* LLVM's code generator would end the process. */
+static void check_cpu(struct module *module) {
+  const char *cpu = module->options->cpu;
+  if (cpu && *cpu && strcmp(cpu, "native") != 0 && targets_x86_64_linux(module) &&
+      !x64_knows_cpu(cpu))
+    refuse(module, NULL, "there is no x86-64 CPU '%s'; llc -mcpu=help lists them", cpu);
+}
 
+static void take_source(struct module *module, const struct stillpoint_source *source) {
   if (source->module)
     module_borrow(module, source->module);
   else
@@ -52,6 +60,7 @@ static void take_source(struct module *module, const struct stillpoint_source *s
   if (module->is_protected)
     check_protected_functions(module);
   module_configure(module);
+  check_cpu(module);
   const char *shown = module->options->function;
   if (shown && !LLVMGetNamedFunction(module->ir, shown) && !module->is_for_jit)
     refuse(module, NULL, "there is no function @%s", shown);

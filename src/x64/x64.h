@@ -168,6 +168,8 @@ struct x64_function {
 /* The features of the function's CPU, or of the one that the options name. */
 unsigned x64_features(struct module *module, LLVMValueRef function);
 
+bool x64_knows_cpu(const char *cpu);
+
 /* Whether selection takes the instruction as it is. Others go through `lower_function` first. */
 bool x64_is_native(struct module *module, LLVMValueRef instruction, unsigned features);
 

@@ -3,6 +3,7 @@
 // RUN: export ASAN_OPTIONS=handle_segv=0:use_sigaltstack=0:exitcode=99
 // RUN: stillpoint build -O2 %s -o %t
 // RUN: env SP_HEAP_MAX=8M not %t heap 2>&1 | FileCheck %s
+// RUN: env SP_HEAP_MAX=8M %t ephemerons | FileCheck %s --check-prefix=EPHEMERONS
 // RUN: ulimit -s 1024 && not %t stack 2>&1 | FileCheck %s --check-prefix=STACK
 // RUN: not %t thread 2>&1 | FileCheck %s --check-prefix=STACK
 // STACK: stillpoint: stack overflow in thread {{[0-9]+}} at {{.*}}+0x
@@ -47,6 +48,19 @@ static void exhaust_heap(void) {
   sp_keep_alive(range(1000000));
 }
 
+/* Only the arguments of the allocation that fails lead to the chain. */
+static void abandon_ephemerons(void) {
+  if (!setjmp(escape)) {
+    sp_on_out_of_memory(give_up);
+    cache = range(1);
+    for (const void SP_GC *chain = NULL;;)
+      chain = sp_ephemeron_new(cache, chain);
+  }
+  sp_on_out_of_memory(NULL);
+  // EPHEMERONS: 20000100000
+  printf("%ld\n", sum(range(200000)));
+}
+
 static void *recurse(void *go_on) {
   Cell mine = range(1);
   void *result = go_on ? recurse(go_on) : NULL;
@@ -59,6 +73,9 @@ int main(int argc, char **argv) {
   switch (*argv[argc - 1]) {
   case 'h':
     exhaust_heap();
+    break;
+  case 'e':
+    abandon_ephemerons();
     break;
   case 's':
     recurse(argv);
