@@ -1,4 +1,5 @@
 /* The entry points of compiler.h, and the way that each output takes. */
+#include "abi/unit.h"
 #include "src/driver/job.h"
 #include "src/driver/native.h"
 #include "src/inspect/graphviz.h"
@@ -83,6 +84,11 @@ static bool transform(struct module *module, struct bytes *out) {
     protect_module(module);
     return true;
   }
+  if (module->options->output < STILLPOINT_NO_OUTPUT &&
+      LLVMGetNamedGlobal(module->ir, "__start_" SP_MAP_SECTION))
+    refuse(module, NULL,
+           "the module has already been rewritten for the built-in collector; give it to llc, or "
+           "compile the original");
   if (module->options->backend == STILLPOINT_BACKEND_LLVM || writes_explicit_ir(module))
     move_compressed_space(module);
   prepare_module(module);

@@ -32,7 +32,8 @@ void make_explicit(struct module *module, statepoint_notes *notes);
 /* Ensures: each invoke that is a safepoint has a landing pad to itself, without phis. */
 void separate_landing_pads(struct module *module, LLVMValueRef function);
 
-/* Ensures: no reference is undefined, in any lane, since the collector would look at it. */
+/* Ensures: no reference is undefined, in any lane, since the collector would look at it, and no
+ * constant is compressed or decompressed. */
 void define_references(struct module *module, LLVMValueRef function);
 
 /* Ensures: no barrier is for a vector. */

@@ -72,16 +72,42 @@ void separate_landing_pads(struct module *module, LLVMValueRef function) {
   }
 }
 
-static LLVMValueRef defined(struct module *module, LLVMValueRef constant) {
-  if (LLVMIsUndef(constant))
-    return LLVMConstNull(LLVMTypeOf(constant));
-  if (!LLVMIsAConstantVector(constant))
+static bool has_conversion(LLVMValueRef constant) {
+  for (; LLVMIsAConstantExpr(constant); constant = LLVMGetOperand(constant, 0))
+    if (is_conversion(constant))
+      return true;
+  return false;
+}
+
+/* LLVM would only truncate or extend it. */
+static LLVMValueRef converted(struct module *module, LLVMValueRef user, LLVMValueRef constant) {
+  LLVMTypeRef type = LLVMTypeOf(constant);
+  struct link_value value;
+  if (is_vector(type) || !evaluate_constant(module, constant, &value) || value.target)
+    refuse(module, user, "only null and the start of a heap object can be compressed");
+  LLVMValueRef bits = constant_like(
+      module, LLVMIntTypeInContext(module->context, bits_of(module, type)), value.addend);
+  return space_of(type) == NONE ? LLVMConstBitCast(bits, type) : LLVMConstIntToPtr(bits, type);
+}
+
+static LLVMValueRef defined(struct module *module, LLVMValueRef user, LLVMValueRef constant) {
+  LLVMTypeRef type = LLVMTypeOf(constant);
+  if (has_conversion(constant))
+    return converted(module, user, constant);
+  if (LLVMIsUndef(constant) && holds_references(module, type))
+    return LLVMConstNull(type);
+  if (!LLVMIsAConstantVector(constant) && !LLVMIsAConstantStruct(constant) &&
+      !LLVMIsAConstantArray(constant))
     return constant;
-  unsigned count = lane_count(LLVMTypeOf(constant));
-  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  unsigned count = (unsigned)LLVMGetNumOperands(constant);
+  LLVMValueRef *members = NEW(&module->scratch, LLVMValueRef, count);
   for (unsigned i = 0; i < count; i++)
-    lanes[i] = defined(module, LLVMGetAggregateElement(constant, i));
-  return LLVMConstVector(lanes, count);
+    members[i] = defined(module, user, LLVMGetOperand(constant, i));
+  if (is_vector(type))
+    return LLVMConstVector(members, count);
+  return LLVMIsAConstantStruct(constant)
+             ? LLVMConstNamedStruct(type, members, count)
+             : LLVMConstArray2(LLVMGetElementType(type), members, count);
 }
 
 /* An undefined lane takes the first lane of the first operand. */
@@ -108,9 +134,10 @@ void define_references(struct module *module, LLVMValueRef function) {
     EACH_INSTRUCTION (instruction, block) {
       for (int i = 0, count = LLVMGetNumOperands(instruction); i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(instruction, i);
-        if (LLVMIsConstant(operand) && is_traced(LLVMTypeOf(operand)) &&
-            defined(module, operand) != operand)
-          LLVMSetOperand(instruction, i, defined(module, operand));
+        LLVMValueRef better =
+            LLVMIsConstant(operand) ? defined(module, instruction, operand) : operand;
+        if (better != operand)
+          LLVMSetOperand(instruction, i, better);
       }
       if (LLVMIsAShuffleVectorInst(instruction) && is_traced(LLVMTypeOf(instruction)))
         define_lanes(module, instruction);

@@ -273,7 +273,7 @@ static bool leaves_function(LLVMValueRef call) {
   unsigned convention = LLVMGetInstructionCallConv(call);
   return is_guaranteed_tail_call(call) ||
          (is_in_tail_position(call) && convention == LLVMGetFunctionCallConv(function_of(call)) &&
-          (convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION) &&
+          promises_tail_calls(convention) &&
           !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)));
 }
 
@@ -348,6 +348,11 @@ void repair_calls(struct module *module, LLVMValueRef function, bool for_our_cod
     EACH_INSTRUCTION (call, block) {
       if (!is_call(call))
         continue;
+      if (leaves_function(call) && is_returned_in_memory(module, call) &&
+          !keep_frame_at(module, call))
+        refuse(module, call,
+               "LLVM's back end cannot make a tail call whose result is returned in memory; use an "
+               "sret parameter");
       if (find_attribute(call, ON_FUNCTION, "returns_twice"))
         returns_twice = true;
       else if (is_safepoint(module, call))

@@ -67,6 +67,19 @@ static bool starts_with(const char *text, const char *prefix) {
   return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* A language may well have a `round` or a `read` of its own. In the C library, only the functions
+ * on strings and memory can be declared to return a reference, and none on numbers takes one first.
+ */
+static bool is_namesake(LLVMValueRef function, enum known known) {
+  static const char *const on_bytes[] = {"str", "stp", "mem", "bcmp", "gets"};
+  for (size_t i = 0; i < COUNT_OF(on_bytes); i++)
+    if (known == KNOWN_LIBRARY_REENTER || strstr(name_of(function), on_bytes[i]))
+      return false;
+  return is_traced(LLVMGetReturnType(LLVMGlobalGetValueType(function))) ||
+         (known == KNOWN_LIBRARY_LEAF && LLVMCountParams(function) &&
+          is_traced(LLVMTypeOf(LLVMGetFirstParam(function))));
+}
+
 static enum known classify(LLVMValueRef function) {
   if (!LLVMIsDeclaration(function))
     return KNOWN_NOTHING;
@@ -83,7 +96,10 @@ static enum known classify(LLVMValueRef function) {
                   : !name[length] || (takes_suffix && name[length] == '.'))
       return (enum known)known;
   }
-  return is_llvm ? KNOWN_OTHER_INTRINSIC : classify_library(name, strlen(name));
+  if (is_llvm)
+    return KNOWN_OTHER_INTRINSIC;
+  enum known known = classify_library(name, strlen(name));
+  return is_namesake(function, known) ? KNOWN_NOTHING : known;
 }
 
 /* LLVM's rewriter takes every library function that LLVM knows for a leaf. Its pass `inferattrs`

@@ -25,6 +25,14 @@ static inline bool is_guaranteed_tail_call(LLVMValueRef value) {
   return LLVMIsACallInst(value) && LLVMGetTailCallKind(value) == LLVMTailCallKindMustTail;
 }
 
+/* LLVM's tailcc and swifttailcc. A callee removes its arguments from the stack, so a tail call may
+ * have more. */
+enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20 };
+
+static inline bool promises_tail_calls(unsigned convention) {
+  return convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION;
+}
+
 /* Whether it is a real function, and neither an intrinsic nor a marker. */
 static inline bool is_external(enum known known) {
   return known <= KNOWN_LIBRARY_MEMMOVE && known != KNOWN_OTHER_INTRINSIC;

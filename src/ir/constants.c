@@ -1,5 +1,6 @@
 #include "src/ir/constants.h"
 
+#include "abi/unit.h"
 #include "src/ir/pointers.h"
 #include "src/ir/types.h"
 
@@ -17,6 +18,20 @@ static bool evaluate_sum(struct module *module, LLVMValueRef sum, struct link_va
   return true;
 }
 
+bool is_conversion(LLVMValueRef value) {
+  return opcode_of(value) == LLVMAddrSpaceCast &&
+         is_compressed(LLVMTypeOf(value)) != is_compressed(LLVMTypeOf(LLVMGetOperand(value, 0)));
+}
+
+/* Only null and tagged integers do not depend on the heap's base. Either way, 32 bits count. */
+static bool evaluate_conversion(const struct module *module, struct link_value *value) {
+  unsigned scheme = value->addend & 1 ? SP_UNIT_ODD_INTS : SP_UNIT_EVEN_INTS;
+  bool is_known =
+      !value->target && !value->origin && (!value->addend || module->unit_flags & scheme);
+  value->addend = (int32_t)value->addend;
+  return is_known;
+}
+
 static bool evaluate_expression(struct module *module, LLVMValueRef expression,
                                 struct link_value *value) {
   LLVMValueRef operand = LLVMGetOperand(expression, 0);
@@ -30,8 +45,7 @@ static bool evaluate_expression(struct module *module, LLVMValueRef expression,
     return !offset.terms.count;
   }
   case LLVMAddrSpaceCast:
-    return (!is_compressed(LLVMTypeOf(expression)) && !is_compressed(LLVMTypeOf(operand))) ||
-           (!value->target && !value->addend);
+    return !is_conversion(expression) || evaluate_conversion(module, value);
   case LLVMIntToPtr:
   case LLVMPtrToInt:
   case LLVMPtrToAddr:

@@ -20,4 +20,7 @@ bool store_bits(struct module *module, LLVMValueRef constant, uint8_t *to);
 /* The value in every lane of a constant vector, or a scalar constant itself; else null. */
 LLVMValueRef splat_constant(LLVMValueRef value);
 
+/* Whether an instruction or a constant is a cast to or from a compressed reference. */
+bool is_conversion(LLVMValueRef value);
+
 #endif

@@ -27,6 +27,7 @@ void module_open(struct module *module, const char *name,
       .protected_functions.arena = &module->arena,
       .aggregates_with_references.arena = &module->arena,
       .recursive_calls.arena = &module->arena,
+      .functions_without_polls.arena = &module->arena,
       .kept_parameters.arena = &module->arena,
       .notes.arena = &module->arena,
   };

@@ -71,9 +71,9 @@ static bool may_align_arguments(struct module *module, LLVMValueRef call) {
  * callee does not, so the stack pointer would be wrong after the call. The callee is as ours. */
 static void check_stack_arguments(struct module *module, LLVMValueRef call, struct table *answers) {
   unsigned convention = LLVMGetInstructionCallConv(call);
-  if ((convention == TAIL_CONVENTION || convention == SWIFT_TAIL_CONVENTION) &&
-      targets(module, "x86_64") && !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) &&
-      may_align_arguments(module, call) && !caller_and_callee_agree(module, call, answers))
+  if (promises_tail_calls(convention) && targets(module, "x86_64") &&
+      !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) && may_align_arguments(module, call) &&
+      !caller_and_callee_agree(module, call, answers))
     report(module, call,
            "LLVM's back end would corrupt the stack at this %s call, because an argument on the "
            "stack is aligned to 16 bytes or more and their total size is no multiple of that; pass "
@@ -81,25 +81,42 @@ static void check_stack_arguments(struct module *module, LLVMValueRef call, stru
            convention == TAIL_CONVENTION ? "tailcc" : "swifttailcc");
 }
 
-static void check_instructions(struct module *module) {
+/* Whether a root could be left in a register that the walker does not follow. The rewriter changes
+ * the conventions that merely preserve more than C's. */
+static bool may_preserve_others(unsigned convention) {
+  enum { PRESERVE_NONE_CONVENTION = 21 };
+  static const unsigned known[] = {
+      LLVMCCallConv,     LLVMFastCallConv,      LLVMGHCCallConv,         LLVMHiPECallConv,
+      LLVMSwiftCallConv, LLVMX8664SysVCallConv, PRESERVE_NONE_CONVENTION};
+  for (size_t i = 0; i < COUNT_OF(known); i++)
+    if (convention == known[i])
+      return false;
+  return !promises_tail_calls(convention) && !preserves_more(convention);
+}
+
+/* Returns whether every call can keep roots in registers. */
+static bool check_instructions(struct module *module) {
   struct table answers = {.arena = &module->arena};
+  bool suits_registers = true;
   EACH_FUNCTION (function, module) {
     EACH_BLOCK (block, function)
       EACH_INSTRUCTION (instruction, block) {
         check_value_sizes(module, instruction);
-        if (is_call(instruction))
-          check_stack_arguments(module, instruction, &answers);
+        if (!is_call(instruction))
+          continue;
+        check_stack_arguments(module, instruction, &answers);
+        suits_registers &= !may_preserve_others(LLVMGetInstructionCallConv(instruction));
       }
     arena_reset(&module->scratch);
   }
   stop_if_reported(module);
+  return suits_registers;
 }
 
 /* LLVM's settings for roots in registers belong to the process, so one compilation at a time has
  * them. It leaves the defaults behind, since the caller may use LLVM's code generator too. */
-static LLVMMemoryBufferRef generate(struct module *module, char **message) {
+static LLVMMemoryBufferRef generate(struct module *module, bool in_registers, char **message) {
   static pthread_mutex_t settings = PTHREAD_MUTEX_INITIALIZER;
-  bool in_registers = module->options->roots == STILLPOINT_ROOTS_REGISTERS;
   const char *const options[] = {
       "stillpoint",
       in_registers ? "-max-registers-for-gc-values=64" : "-max-registers-for-gc-values=0",
@@ -130,7 +147,8 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
            LLVMGetTarget(module->ir));
   if (module->options->output == STILLPOINT_MACHINE_IR)
     refuse(module, NULL, "only the native back end has machine IR to show");
-  check_instructions(module);
+  bool in_registers =
+      check_instructions(module) && module->options->roots == STILLPOINT_ROOTS_REGISTERS;
   statepoint_notes notes = {0};
   /* Compact maps are made from the finished object, so assembly keeps LLVM's own. */
   bool is_compact = !writes_version_3(module) && module->options->output == STILLPOINT_OBJECT;
@@ -144,7 +162,7 @@ void compile_through_llvm(struct module *module, struct bytes *out) {
     align_dynamic_allocas(module, function);
   prepare_for_maps(module);
   char *message = NULL;
-  LLVMMemoryBufferRef code = generate(module, &message);
+  LLVMMemoryBufferRef code = generate(module, in_registers, &message);
   if (code) {
     put_bytes(out, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
     LLVMDisposeMemoryBuffer(code);

@@ -1,121 +1,17 @@
 /* Follows a reference's address through integer arithmetic, to the casts that make a pointer of it
  * again. The same arithmetic is then done on the reference itself, so the result is an ordinary
  * derived pointer and is right however often the object moves in between. */
-#include "src/passes/passes.h"
-
-/* What an integer has to do with the address of an object. */
-enum origin {
-  UNRELATED,
-  ADDRESS,   /* one reference's address, plus something that a move does not change */
-  SCRAMBLED, /* depends on addresses in some other way */
-};
+#include "src/passes/origins.h"
 
 struct tracing {
   struct module *module;
-  struct table origins;    /* integer -> enum origin */
-  struct table immediates; /* references that are never anything but constants and integers */
-  struct table pointers;   /* ADDRESS integer -> the same as a derived pointer */
+  struct origins origins;
+  struct table pointers;  /* ADDRESS integer -> the same as a derived pointer */
+  LLVMTypeRef compressed; /* the type of the function's compressed references */
 };
 
-static enum origin origin_of(const struct tracing *state, LLVMValueRef value) {
-  return (enum origin)(uintptr_t)table_get(&state->origins, value);
-}
-
-static bool is_pointer_cast(struct module *module, LLVMValueRef value) {
-  return LLVMIsAIntToPtrInst(value) || known_callee(module, value) == KNOWN_GC_INTTOPTR;
-}
-
-static enum origin origin_of_arithmetic(const struct tracing *state, LLVMValueRef instruction) {
-  enum origin left = origin_of(state, LLVMGetOperand(instruction, 0));
-  enum origin right = origin_of(state, LLVMGetOperand(instruction, 1));
-  if (!left && !right)
-    return UNRELATED;
-  int64_t mask = INT64_MAX;
-  is_small_constant(LLVMGetOperand(instruction, left == UNRELATED ? 0 : 1), &mask);
-  bool is_one_address = (left == ADDRESS) != (right == ADDRESS);
-  switch (LLVMGetInstructionOpcode(instruction)) {
-  case LLVMAdd:
-    return is_one_address ? ADDRESS : SCRAMBLED;
-  case LLVMSub:
-    if (left == ADDRESS)
-      return right == ADDRESS ? UNRELATED : ADDRESS;
-    return SCRAMBLED;
-  case LLVMAnd:
-    if ((uint64_t)mask < 8)
-      return UNRELATED;
-    return is_one_address && mask < 0 && mask >= -4096 ? ADDRESS : SCRAMBLED;
-  case LLVMOr:
-  case LLVMXor:
-    return is_one_address && (uint64_t)mask < 8 ? ADDRESS : SCRAMBLED;
-  default:
-    return SCRAMBLED;
-  }
-}
-
-static enum origin compute_origin(const struct tracing *state, LLVMValueRef instruction) {
-  struct module *module = state->module;
-  LLVMValueRef reference = addressed_reference(module, instruction);
-  enum origin origin = UNRELATED;
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  if (reference) {
-    if (!table_get(&state->immediates, reference) && !LLVMIsConstant(reference))
-      origin = is_reference(LLVMTypeOf(reference)) ? ADDRESS : SCRAMBLED;
-  } else if (LLVMIsABinaryOperator(instruction)) {
-    origin = origin_of_arithmetic(state, instruction);
-  } else if (opcode == LLVMPHI || opcode == LLVMSelect || opcode == LLVMFreeze ||
-             LLVMIsACastInst(instruction)) {
-    for (int i = opcode == LLVMSelect; i < LLVMGetNumOperands(instruction); i++)
-      origin = MAX(origin, origin_of(state, LLVMGetOperand(instruction, i)));
-  }
-  return origin && LLVMTypeOf(instruction) != module->i64 ? SCRAMBLED : origin;
-}
-
-static bool compute_is_immediate(const struct tracing *state, LLVMValueRef instruction) {
-  struct module *module = state->module;
-  if (known_callee(module, instruction) == KNOWN_PROVEN_INTEGER)
-    return true;
-  if (is_pointer_cast(module, instruction))
-    return uses_builtin_collector(module) &&
-           origin_of(state, LLVMGetOperand(instruction, 0)) != ADDRESS;
-  if (!LLVMIsAPHINode(instruction) && !LLVMIsASelectInst(instruction))
-    return false;
-  for (int i = !LLVMIsAPHINode(instruction); i < LLVMGetNumOperands(instruction); i++)
-    if (!LLVMIsConstant(LLVMGetOperand(instruction, i)) &&
-        !table_get(&state->immediates, LLVMGetOperand(instruction, i)))
-      return false;
-  return true;
-}
-
-/* Starts from the hope that every reference is an immediate and every integer unrelated, and
- * revisits an instruction when an operand has changed. In loops an origin can fall as well as rise,
- * as a difference of addresses does: so each gets a few changes, and is then scrambled. */
-static void find_origins(struct tracing *state, const value_array *instructions) {
-  enum { MOST_CHANGES = 4 };
-  struct module *module = state->module;
-  struct table changes = {.arena = &module->scratch};
-  value_array queue = {0};
-  EACH (instruction, *instructions) {
-    if (is_reference(LLVMTypeOf(*instruction)))
-      table_add(&state->immediates, *instruction);
-    PUSH(&module->scratch, queue, *instruction);
-  }
-  for (uint32_t next = 0; next < queue.count; next++) {
-    LLVMValueRef value = queue.at[next];
-    if (table_get(&state->immediates, value) && !compute_is_immediate(state, value)) {
-      table_set(&state->immediates, value, NULL);
-    } else if (is_integer(lane_type(LLVMTypeOf(value)))) {
-      enum origin origin = compute_origin(state, value);
-      if (origin == origin_of(state, value) ||
-          *table_cell(&changes, (uintptr_t)value) > MOST_CHANGES)
-        continue;
-      bool gives_up = ++*table_cell(&changes, (uintptr_t)value) > MOST_CHANGES;
-      *table_cell(&state->origins, (uintptr_t)value) = gives_up ? SCRAMBLED : origin;
-    } else {
-      continue;
-    }
-    EACH_USE (use, value)
-      PUSH(&module->scratch, queue, LLVMGetUser(use));
-  }
+static LLVMTypeRef type_for(const struct tracing *state, LLVMValueRef integer) {
+  return LLVMTypeOf(integer) == state->module->i64 ? state->module->reference : state->compressed;
 }
 
 /* An unrelated integer that is merged with an address is an offset from null. */
@@ -124,8 +20,8 @@ static LLVMValueRef pointer_for(struct tracing *state, LLVMValueRef integer) {
   if (pointer)
     return pointer;
   struct module *module = state->module;
-  if (integer_tag(module) != NONE && uses_builtin_collector(module))
-    return LLVMBuildIntToPtr(module->builder, integer, module->reference, "");
+  if (has_immediates(module))
+    return LLVMBuildIntToPtr(module->builder, integer, type_for(state, integer), "");
   return build_offset(module, LLVMConstNull(module->reference), integer);
 }
 
@@ -136,13 +32,13 @@ static LLVMValueRef build_pointer(struct tracing *state, LLVMValueRef integer) {
   if (addressed_reference(module, integer))
     return addressed_reference(module, integer);
   if (opcode == LLVMPHI)
-    return add_phi_like(module, integer, module->reference);
+    return add_phi_like(module, integer, type_for(state, integer));
   if (opcode == LLVMSelect) {
     LLVMValueRef if_true = pointer_for(state, LLVMGetOperand(integer, 1));
     return LLVMBuildSelect(builder, LLVMGetOperand(integer, 0), if_true,
                            pointer_for(state, LLVMGetOperand(integer, 2)), "");
   }
-  unsigned side = origin_of(state, LLVMGetOperand(integer, 0)) != ADDRESS;
+  unsigned side = origin_of(&state->origins, LLVMGetOperand(integer, 0)) != ADDRESS;
   LLVMValueRef pointer = pointer_for(state, LLVMGetOperand(integer, side));
   if (!LLVMIsABinaryOperator(integer))
     return pointer;
@@ -160,17 +56,69 @@ static LLVMValueRef build_pointer(struct tracing *state, LLVMValueRef integer) {
   return build_offset(module, pointer, other);
 }
 
-/* Gives a pointer to each ADDRESS that a cast needs, operands first. */
-static void build_pointers(struct tracing *state, const value_array *instructions,
-                           value_array work) {
+/* Checks an integer that reaches a cast, directly or through merges, and is no ADDRESS. */
+static void check_untraced(struct tracing *state, LLVMValueRef cast, LLVMValueRef integer) {
   struct module *module = state->module;
-  struct table needed = {.arena = &module->scratch};
+  bool is_scrambled = origin_of(&state->origins, integer) != UNRELATED;
+  if (!uses_builtin_collector(module) || LLVMIsConstant(integer))
+    return;
+  if (is_call(cast)) {
+    if (is_scrambled &&
+        (lowest_bit(integer) == !integer_tag(module) || addressed_reference(module, integer)))
+      report(module, cast,
+             "a reference is made from another's bits in a way that cannot be traced, and would be "
+             "stale once the object moves; only add, subtract, or change the lowest bits, or, if "
+             "the other is an integer, test its tag first");
+  } else if (!is_traced(LLVMTypeOf(cast))) {
+    if (is_scrambled)
+      report(module, cast,
+             "a pointer is made from an object's address in a way that cannot be traced, and would "
+             "be stale once the object moves; use getelementptr on the reference, and keep other "
+             "pointers in plain data, not in tagged values");
+  } else if (integer_tag(module) == NONE || lowest_bit(integer) != integer_tag(module)) {
+    report(module, cast,
+           "this integer cannot be traced to a reference, so the collector would lose its object; "
+           "derive the pointer with getelementptr, or, for a tagged integer, set a tagging scheme "
+           "and use llvm.experimental.gc.inttoptr");
+  }
+}
+
+/* Bits that were compressed make only a compressed reference. */
+static bool is_traceable(const struct tracing *state, LLVMValueRef cast) {
+  LLVMValueRef integer = LLVMGetOperand(cast, 0);
+  return origin_of(&state->origins, integer) == ADDRESS &&
+         (LLVMTypeOf(integer) == state->module->i64 || is_compressed(LLVMTypeOf(cast)));
+}
+
+static void find_needed(struct tracing *state, LLVMValueRef cast, struct table *needed) {
+  struct module *module = state->module;
+  value_array work = {0};
+  PUSH(&module->scratch, work, LLVMGetOperand(cast, 0));
   while (work.count) {
     LLVMValueRef value = POP(work);
-    if (origin_of(state, value) == ADDRESS && table_add(&needed, value))
-      for (int i = 0; i < LLVMGetNumOperands(value); i++)
-        PUSH(&module->scratch, work, LLVMGetOperand(value, i));
+    if (origin_of(&state->origins, value) != ADDRESS || !table_add(needed, value))
+      continue;
+    if (addressed_reference(module, value) && LLVMTypeOf(value) != module->i64)
+      state->compressed = LLVMTypeOf(addressed_reference(module, value));
+    for (int i = LLVMIsASelectInst(value) != NULL; i < LLVMGetNumOperands(value); i++) {
+      LLVMValueRef operand = LLVMGetOperand(value, i);
+      if (!LLVMIsABinaryOperator(value) && origin_of(&state->origins, operand) == SCRAMBLED)
+        check_untraced(state, cast, operand);
+      PUSH(&module->scratch, work, operand);
+    }
   }
+}
+
+/* Gives a pointer to each ADDRESS that a cast needs, operands first. Plain casts are held to the
+ * stricter check, so they have the first look. */
+static void build_pointers(struct tracing *state, const value_array *instructions,
+                           const value_array *casts) {
+  struct module *module = state->module;
+  struct table needed = {.arena = &module->scratch};
+  for (int of_tags = 0; of_tags < 2; of_tags++)
+    EACH (cast, *casts)
+      if (is_call(*cast) == of_tags && is_traceable(state, *cast))
+        find_needed(state, *cast, &needed);
   EACH (instruction, *instructions)
     if (table_get(&needed, *instruction)) {
       build_before(module, *instruction);
@@ -183,27 +131,6 @@ static void build_pointers(struct tracing *state, const value_array *instruction
         set_operand(table_get(&state->pointers, *phi), i,
                     pointer_for(state, LLVMGetIncomingValue(*phi, i)));
       }
-}
-
-static void check_untraced(struct tracing *state, LLVMValueRef cast) {
-  struct module *module = state->module;
-  LLVMValueRef integer = LLVMGetOperand(cast, 0);
-  if (!uses_builtin_collector(module) || is_call(cast))
-    return;
-  if (!is_traced(LLVMTypeOf(cast))) {
-    if (origin_of(state, integer) == SCRAMBLED)
-      report(module, cast,
-             "a pointer is made from an object's address in a way that cannot be traced, and would "
-             "be stale once the object moves; use getelementptr on the reference, and keep other "
-             "pointers in plain data, not in tagged values");
-  } else if (integer_tag(module) == NONE || lowest_bit(integer) != integer_tag(module)) {
-    if (!LLVMIsConstant(integer))
-      report(
-          module, cast,
-          "this integer cannot be traced to a reference, so the collector would lose its object; "
-          "derive the pointer with getelementptr, or, for a tagged integer, set a tagging scheme "
-          "and use llvm.experimental.gc.inttoptr");
-  }
 }
 
 static bool is_tag_cast(struct module *module, LLVMValueRef instruction) {
@@ -232,40 +159,40 @@ static LLVMValueRef lower(struct tracing *state, LLVMValueRef instruction) {
   enum known known = known_callee(module, instruction);
   build_before(module, instruction);
   if (known == KNOWN_PROVEN_INTEGER) {
+    if (!table_get(&state->origins.immediates, instruction))
+      return LLVMGetOperand(instruction, 0);
     LLVMValueRef bits = build_marker(module, KNOWN_PLAIN_ADDRESS, module->i64,
                                      VALUES(LLVMGetOperand(instruction, 0)));
     return LLVMBuildIntToPtr(builder, bits, type, "");
   }
-  if (addressed_reference(module, instruction) && !origin_of(state, instruction))
+  if (addressed_reference(module, instruction) && !origin_of(&state->origins, instruction))
     return build_marker(module, KNOWN_PLAIN_ADDRESS, type, VALUES(LLVMGetOperand(instruction, 0)));
   if (!is_pointer_cast(module, instruction))
     return NULL;
-  LLVMValueRef pointer = table_get(&state->pointers, LLVMGetOperand(instruction, 0));
-  if (pointer)
-    return LLVMBuildPointerCast(builder, pointer, type, "");
-  check_untraced(state, instruction);
-  return is_call(instruction) ? LLVMBuildIntToPtr(builder, LLVMGetOperand(instruction, 0), type, "")
-                              : NULL;
+  LLVMValueRef integer = LLVMGetOperand(instruction, 0);
+  if (is_traceable(state, instruction))
+    return LLVMBuildPointerCast(builder, table_get(&state->pointers, integer), type, "");
+  check_untraced(state, instruction, integer);
+  return is_call(instruction) ? LLVMBuildIntToPtr(builder, integer, type, "") : NULL;
 }
 
 bool trace_addresses(struct module *module, LLVMValueRef function) {
-  value_array integers = {0};
+  value_array casts = {0};
   bool any = false, makes_raw = false;
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
       any |= is_tag_cast(module, instruction) ||
              known_callee(module, instruction) == KNOWN_PROVEN_INTEGER;
       if (is_pointer_cast(module, instruction))
-        PUSH(&module->scratch, integers, LLVMGetOperand(instruction, 0));
+        PUSH(&module->scratch, casts, instruction);
     }
-  if (!any && !integers.count)
+  if (!any && !casts.count)
     return false;
   struct arena *arena = &module->scratch;
-  struct tracing state = {module, {.arena = arena}, {.arena = arena}, {.arena = arena}};
   struct flow flow = flow_of(module, function);
   value_array instructions = instructions_in_order(module, &flow);
-  find_origins(&state, &instructions);
-  build_pointers(&state, &instructions, integers);
+  struct tracing state = {module, find_origins(module, &instructions), {.arena = arena}};
+  build_pointers(&state, &instructions, &casts);
   /* Nothing is replaced until all is decided, since the tables name the old values. */
   LLVMValueRef *replacements = NEW(arena, LLVMValueRef, instructions.count);
   for (uint32_t i = 0; i < instructions.count; i++)

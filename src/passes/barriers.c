@@ -56,7 +56,10 @@ static bool may_copy_references(struct module *module, LLVMValueRef copy) {
   bool has_size = is_small_constant(LLVMGetOperand(copy, 2), &size);
   if (has_size && (uint64_t)size < 4)
     return false;
-  return !source.type || holds_references(module, source.type);
+  /* A buffer of any type may hold what was just copied out of the heap, as in a swap. */
+  bool is_buffer = uses_builtin_collector(module) &&
+                   !(LLVMIsAGlobalVariable(source.object) && LLVMIsGlobalConstant(source.object));
+  return !source.type || is_buffer || holds_references(module, source.type);
 }
 
 static void follow_copy(struct module *module, LLVMValueRef copy, LLVMValueRef fresh) {
@@ -87,7 +90,7 @@ static void follow_foreign_call(struct module *module, LLVMValueRef call) {
     LLVMValueRef object = pinned_by_argument(module, call, i);
     if (!object || find_attribute(call, i + 1, "readonly"))
       continue;
-    if (is_guaranteed_tail_call(call))
+    if (!keep_frame_at(module, call))
       refuse(module, call,
              "a musttail call leaves no place for the barrier on the object whose bytes it passes");
     build_before(module, call);

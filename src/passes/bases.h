@@ -33,4 +33,8 @@ void erase_unused_bases(struct module *module, const struct bases *bases);
  * notes in the unit's flags those that it can. */
 void check_escapes(struct module *module, const struct flow *flow, const struct bases *bases);
 
+/* The same check before the optimizer runs. It reports nothing, but if a whole module passes, it
+ * is not refused for what the optimizer makes of it. */
+void note_doubtful_escapes(struct module *module, LLVMValueRef function);
+
 #endif

@@ -85,7 +85,8 @@ static void check_access(struct module *module, LLVMValueRef access, LLVMValueRe
            "use a tagging scheme");
 }
 
-/* Whether a function plainly leaves a pointer that it was given in a global or in the heap. */
+/* Whether a function plainly leaves a pointer that it was given in a global, in the heap or with
+ * its caller. */
 static bool is_kept(struct module *module, LLVMValueRef parameter) {
   struct table seen = {.arena = &module->scratch};
   value_array pointers = {0};
@@ -94,13 +95,15 @@ static bool is_kept(struct module *module, LLVMValueRef parameter) {
     LLVMValueRef pointer = POP(pointers);
     EACH_USE (use, pointer) {
       LLVMValueRef user = LLVMGetUser(use);
-      if (LLVMIsAGetElementPtrInst(user) && table_add(&seen, user))
+      if ((LLVMIsAGetElementPtrInst(user) || LLVMIsAPHINode(user) || LLVMIsASelectInst(user)) &&
+          table_add(&seen, user))
         PUSH(&module->scratch, pointers, user);
       if (stored_value(user) != pointer)
         continue;
       LLVMValueRef address = LLVMGetOperand(user, address_operand(user));
-      if (is_traced(LLVMTypeOf(address)) ||
-          LLVMIsAGlobalVariable(target_of(module, address).object))
+      struct target target = target_of(module, address);
+      if (is_traced(LLVMTypeOf(address)) || LLVMIsAGlobalVariable(target.object) ||
+          (LLVMIsAArgument(target.object) && !target.type))
         return true;
     }
   }

@@ -6,24 +6,17 @@
 #include "src/passes/bases.h"
 #include "src/passes/passes.h"
 
+/* Named metadata of a module in which some pointer may escape wrongly as it was written. */
+#define DOUBTFUL_MARK "stillpoint.doubtful"
+
 struct escapes {
   struct module *module;
   const struct bases *bases;
   struct table seen[2]; /* by the parity of what is added later */
+  bool is_trusted;      /* the module was found in order before the optimizer ran */
+  bool only_asks, has_doubt;
+  struct table foreign; /* meanwhile: the pointers that will be derived from an anchor */
 };
-
-/* The parity of what an offset adds, or NONE. */
-static unsigned parity_of(struct module *module, LLVMValueRef gep) {
-  struct offset offset = offset_of_gep(module, gep);
-  unsigned parity = offset.constant & 1;
-  EACH (term, offset.terms) {
-    unsigned bit = term->scale & 1 ? lowest_bit(term->index) : 0;
-    if (bit == NONE)
-      return NONE;
-    parity ^= bit;
-  }
-  return parity;
-}
 
 struct parity_step {
   LLVMValueRef value;
@@ -52,7 +45,8 @@ static bool keeps_tag(struct escapes *state, LLVMValueRef pointer) {
       if (!(mask & 1))
         continue;
     }
-    unsigned parity = LLVMIsAGetElementPtrInst(step.value) ? parity_of(module, step.value) : 0;
+    unsigned parity =
+        LLVMIsAGetElementPtrInst(step.value) ? parity_of_offset(module, step.value) : 0;
     if (parity == NONE)
       return false;
     for (int i = 0; i < LLVMGetNumOperands(step.value); i++)
@@ -80,10 +74,16 @@ static bool is_derived(const struct escapes *state, LLVMValueRef value) {
 
 static void escape(struct escapes *state, LLVMValueRef user, LLVMValueRef value) {
   struct module *module = state->module;
+  state->has_doubt |= table_get(&state->foreign, value) != NULL;
   if (!is_derived(state, value))
     return;
+  if (state->only_asks) {
+    state->has_doubt |= is_evidently_outside(module, value) ||
+                        (integer_tag(module) != NONE && !keeps_tag(state, value));
+    return;
+  }
   module->unit_flags |= SP_UNIT_INTERIOR;
-  if (!uses_builtin_collector(module))
+  if (!uses_builtin_collector(module) || state->is_trusted)
     return;
   if (is_evidently_outside(module, value))
     report(module, user,
@@ -116,17 +116,31 @@ static bool is_only_borrowed(struct module *module, LLVMValueRef call, unsigned 
 
 static void check_call(struct escapes *state, LLVMValueRef call) {
   enum known known = known_callee(state->module, call);
-  if (is_library_function(known)) {
-    if (is_reference(LLVMTypeOf(call)) && LLVMGetFirstUse(call))
-      state->module->unit_flags |= SP_UNIT_INTERIOR;
-  } else if (known == KNOWN_MASKED_STORE) {
+  if (known == KNOWN_MASKED_STORE) {
     escape(state, call, masked_access_of(call).data);
   } else if (known == KNOWN_NOTHING || (known == KNOWN_OTHER_INTRINSIC &&
                                         holds_references(state->module, LLVMTypeOf(call)))) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-      if (is_derived(state, LLVMGetOperand(call, i)) && !is_only_borrowed(state->module, call, i))
+      if ((is_derived(state, LLVMGetOperand(call, i)) ||
+           table_get(&state->foreign, LLVMGetOperand(call, i))) &&
+          !is_only_borrowed(state->module, call, i))
         escape(state, call, LLVMGetOperand(call, i));
   }
+}
+
+static void check_exits(struct escapes *state, LLVMValueRef instruction, LLVMValueRef stored) {
+  LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+  if (stored)
+    escape(state, instruction, stored);
+  else if (opcode == LLVMInsertValue)
+    escape(state, instruction, LLVMGetOperand(instruction, 1));
+  else if (opcode == LLVMRet && LLVMGetNumOperands(instruction))
+    escape(state, instruction, LLVMGetOperand(instruction, 0));
+  else if (opcode == LLVMCall || opcode == LLVMInvoke)
+    check_call(state, instruction);
+  else if (opcode == LLVMCallBr)
+    for (unsigned k = 0; k < LLVMGetNumArgOperands(instruction); k++)
+      escape(state, instruction, LLVMGetOperand(instruction, k));
 }
 
 static void note_compressed(struct module *module, LLVMValueRef instruction, LLVMTypeRef type) {
@@ -139,26 +153,63 @@ static void note_compressed(struct module *module, LLVMValueRef instruction, LLV
            "use SP_COMPRESSED");
 }
 
+static struct escapes start(struct module *module, const struct bases *bases) {
+  return (struct escapes){module,
+                          bases,
+                          {{.arena = &module->scratch}, {.arena = &module->scratch}},
+                          .foreign.arena = &module->scratch};
+}
+
+static void find_foreign_pointers(struct escapes *state, LLVMValueRef function) {
+  struct module *module = state->module;
+  value_array work = {0};
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (is_foreign_result(module, instruction))
+        PUSH(&module->scratch, work, instruction);
+  while (work.count) {
+    LLVMValueRef pointer = POP(work);
+    if (is_reference(LLVMTypeOf(pointer)) && !LLVMIsALoadInst(pointer) &&
+        table_add(&state->foreign, pointer))
+      EACH_USE (use, pointer)
+        PUSH(&module->scratch, work, LLVMGetUser(use));
+  }
+}
+
+/* The optimizer changes no pointer that escapes, but may hide the parity of its offset, or show a
+ * path that never runs. It may also inline a doubtful escape away, so that is judged afterwards. */
+void note_doubtful_escapes(struct module *module, LLVMValueRef function) {
+  if (!uses_builtin_collector(module) || LLVMGetNamedMetadataNumOperands(module->ir, DOUBTFUL_MARK))
+    return;
+  struct flow flow = flow_of(module, function);
+  struct bases bases = find_bases(module, &flow);
+  struct escapes state = start(module, &bases);
+  state.only_asks = true;
+  if (has_immediates(module))
+    find_foreign_pointers(&state, function);
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      check_exits(&state, instruction, stored_value(instruction));
+  erase_unused_bases(module, &bases);
+  if (state.has_doubt)
+    LLVMAddNamedMetadataOperand(
+        module->ir, DOUBTFUL_MARK,
+        LLVMMetadataAsValue(module->context, LLVMMDNodeInContext2(module->context, NULL, 0)));
+}
+
 void check_escapes(struct module *module, const struct flow *flow, const struct bases *bases) {
-  struct escapes state = {
-      module, bases, {{.arena = &module->scratch}, {.arena = &module->scratch}}};
+  struct escapes state = start(module, bases);
+  state.is_trusted =
+      meets_optimizer(module) && !LLVMGetNamedMetadataNumOperands(module->ir, DOUBTFUL_MARK);
   for (uint32_t i = 0; i < flow->graph.reachable; i++)
     EACH_INSTRUCTION (instruction, flow->blocks[flow->graph.order[i]]) {
-      LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
       LLVMValueRef stored = stored_value(instruction);
       note_compressed(module, instruction, LLVMTypeOf(stored ? stored : instruction));
-      if (stored)
-        escape(&state, instruction, stored);
-      else if (opcode == LLVMInsertValue)
-        escape(&state, instruction, LLVMGetOperand(instruction, 1));
-      else if (opcode == LLVMRet && LLVMGetNumOperands(instruction))
-        escape(&state, instruction, LLVMGetOperand(instruction, 0));
-      else if (opcode == LLVMAddrSpaceCast)
+      check_exits(&state, instruction, stored);
+      if (LLVMIsAAddrSpaceCastInst(instruction))
         check_cast(&state, instruction);
-      else if (is_call(instruction))
-        check_call(&state, instruction);
-      else if (opcode == LLVMCallBr)
-        for (unsigned k = 0; k < LLVMGetNumArgOperands(instruction); k++)
-          escape(&state, instruction, LLVMGetOperand(instruction, k));
+      else if (is_library_function(known_callee(module, instruction)) &&
+               is_reference(LLVMTypeOf(instruction)) && LLVMGetFirstUse(instruction))
+        module->unit_flags |= SP_UNIT_INTERIOR;
     }
 }

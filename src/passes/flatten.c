@@ -2,6 +2,8 @@
  * arguments and results, where the calling convention needs them. */
 #include "src/passes/passes.h"
 
+#include <string.h>
+
 /* A first-class value with more bytes than this belongs in memory. */
 enum { LARGEST_VALUE = 1 << 16 };
 
@@ -20,7 +22,8 @@ static void take_apart(struct module *module, LLVMValueRef value, value_array *l
   if (!size_of(module, type))
     return;
   if (!is_aggregate(type))
-    PUSH(&module->scratch, *leaves, value);
+    PUSH(&module->scratch, *leaves,
+         LLVMIsUndef(value) && is_traced(type) ? LLVMConstNull(type) : value);
   else
     for (unsigned i = 0; i < member_count(type); i++)
       take_apart(module, LLVMBuildExtractValue(module->builder, value, i, ""), leaves);
@@ -49,10 +52,42 @@ static LLVMValueRef *leaves_for(struct flattening *state, LLVMValueRef value) {
   return leaves.at;
 }
 
+/* How many leaves the first members of a type have, or all of it if there are no more. */
+static uint32_t count_leaves(struct module *module, LLVMTypeRef type, uint64_t members) {
+  if (!size_of(module, type) || !is_aggregate(type))
+    return size_of(module, type) != 0;
+  members = MIN(members, member_count(type));
+  if (LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+    return (uint32_t)members * count_leaves(module, member_type(type, 0), UINT64_MAX);
+  uint32_t count = 0;
+  for (uint64_t i = 0; i < members; i++)
+    count += count_leaves(module, member_type(type, i), UINT64_MAX);
+  return count;
+}
+
 static uint32_t first_leaf(struct module *module, LLVMValueRef indexing) {
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(indexing, 0));
-  uint64_t offset = indexed_offset(module, indexing);
-  return offset ? leaves_between(module, type, 0, offset).count : 0;
+  uint32_t first = 0;
+  for (unsigned i = 0; i < LLVMGetNumIndices(indexing); i++) {
+    first += count_leaves(module, type, LLVMGetIndices(indexing)[i]);
+    type = member_type(type, LLVMGetIndices(indexing)[i]);
+  }
+  return first;
+}
+
+/* A chain of insertions shares one array. */
+static LLVMValueRef *insert_leaves(struct flattening *state, LLVMValueRef insertion) {
+  struct module *module = state->module;
+  LLVMValueRef whole = LLVMGetOperand(insertion, 0), member = LLVMGetOperand(insertion, 1);
+  LLVMValueRef *leaves = leaves_for(state, whole);
+  if (!LLVMIsAInsertValueInst(whole) || !has_one_use(whole)) {
+    uint32_t count = count_leaves(module, LLVMTypeOf(whole), UINT64_MAX);
+    leaves = memcpy((void *)NEW(&module->scratch, LLVMValueRef, count), (void *)leaves,
+                    count * sizeof *leaves);
+  }
+  memcpy((void *)(leaves + first_leaf(module, insertion)), (void *)leaves_for(state, member),
+         count_leaves(module, LLVMTypeOf(member), UINT64_MAX) * sizeof *leaves);
+  return leaves;
 }
 
 static void keep_memory_flags(LLVMValueRef access, LLVMValueRef model, uint64_t offset) {
@@ -65,23 +100,20 @@ static void keep_memory_flags(LLVMValueRef access, LLVMValueRef model, uint64_t 
 static LLVMValueRef *compute_leaves(struct flattening *state, LLVMValueRef instruction) {
   struct module *module = state->module;
   LLVMBuilderRef builder = module->builder;
-  leaf_array shape = leaves_of(module, LLVMTypeOf(instruction));
-  LLVMValueRef *leaves = NEW(&module->scratch, LLVMValueRef, shape.count);
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   LLVMValueRef *first = NULL, *second = NULL;
-  uint32_t start = 0, inserted = 0;
-  if (opcode == LLVMSelect || opcode == LLVMInsertValue) {
-    first = leaves_for(state, LLVMGetOperand(instruction, opcode == LLVMSelect));
-    second = leaves_for(state, LLVMGetOperand(instruction, 1 + (opcode == LLVMSelect)));
+  if (opcode == LLVMInsertValue)
+    return insert_leaves(state, instruction);
+  if (opcode == LLVMSelect) {
+    first = leaves_for(state, LLVMGetOperand(instruction, 1));
+    second = leaves_for(state, LLVMGetOperand(instruction, 2));
   } else if (opcode == LLVMFreeze) {
     first = leaves_for(state, LLVMGetOperand(instruction, 0));
   } else if (opcode != LLVMPHI && opcode != LLVMLoad) {
     return NULL;
   }
-  if (opcode == LLVMInsertValue) {
-    start = first_leaf(module, instruction);
-    inserted = leaves_of(module, LLVMTypeOf(LLVMGetOperand(instruction, 1))).count;
-  }
+  leaf_array shape = leaves_of(module, LLVMTypeOf(instruction));
+  LLVMValueRef *leaves = NEW(&module->scratch, LLVMValueRef, shape.count);
   for (uint32_t i = 0; i < shape.count; i++) {
     if (opcode == LLVMPHI) {
       leaves[i] = add_phi_like(module, instruction, shape.at[i].type);
@@ -92,10 +124,8 @@ static LLVMValueRef *compute_leaves(struct flattening *state, LLVMValueRef instr
       keep_memory_flags(leaves[i], instruction, shape.at[i].offset);
     } else if (opcode == LLVMSelect) {
       leaves[i] = LLVMBuildSelect(builder, LLVMGetOperand(instruction, 0), first[i], second[i], "");
-    } else if (opcode == LLVMFreeze) {
-      leaves[i] = LLVMBuildFreeze(builder, first[i], "");
     } else {
-      leaves[i] = i - start < inserted ? second[i - start] : first[i];
+      leaves[i] = LLVMBuildFreeze(builder, first[i], "");
     }
   }
   return leaves;

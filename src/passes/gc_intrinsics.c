@@ -38,13 +38,14 @@ static void lower_atomic_copy(struct module *module, LLVMValueRef call, enum kno
   LLVMValueRef to = parts.arguments.at[0], from = parts.arguments.at[1],
                size = parts.arguments.at[2];
   if (uses_builtin_collector(module)) {
-    build_intrinsic(module, KNOWN_MEMMOVE,
-                    TYPES(LLVMTypeOf(to), LLVMTypeOf(from), LLVMTypeOf(size)),
-                    VALUES(to, from, size, LLVMConstNull(module->i1)));
+    if (known == KNOWN_ATOMIC_MEMSET)
+      LLVMBuildMemSet(module->builder, to, from, size, 1);
+    else
+      LLVMBuildMemMove(module->builder, to, 1, from, 1, size);
     LLVMInstructionEraseFromParent(call);
     return;
   }
-  if (string_attribute(module, call, "gc-leaf-function"))
+  if (known == KNOWN_ATOMIC_MEMSET || string_attribute(module, call, "gc-leaf-function"))
     return;
   unsigned element = (unsigned)LLVMConstIntGetZExtValue(parts.arguments.at[3]);
   LLVMValueRef to_base = build_base(module, to), from_base = build_base(module, from);
@@ -72,9 +73,11 @@ static void lower(struct module *module, LLVMValueRef call, enum known known) {
 
 void lower_gc_intrinsics(struct module *module) {
   value_array calls = {0};
+  if (module->is_managed && LLVMGetNamedFunction(module->ir, "llvm.experimental.guard"))
+    module_run_passes(module, NULL, "lower-guard-intrinsic");
   EACH_FUNCTION (intrinsic, module) {
     enum known known = known_function(module, intrinsic);
-    if (known >= KNOWN_POINTER_BASE && known <= KNOWN_ATOMIC_MEMMOVE)
+    if (known >= KNOWN_POINTER_BASE && known <= KNOWN_ATOMIC_MEMSET)
       EACH_USE (use, intrinsic)
         if (is_managed(function_of(LLVMGetUser(use))))
           PUSH(&module->scratch, calls, LLVMGetUser(use));

@@ -50,10 +50,10 @@ void lower_gc_intrinsics(struct module *module);
 /* Answers those markers, and returns whether there were any; the bases must then be found again. */
 bool resolve_bases(struct module *module, const struct flow *flow, const struct bases *bases);
 
-/* `own_poll` is the module's, or null for the built-in collector's, which needs `find_recursion`.
+/* `own_poll` is the module's, or null for the built-in collector's, which needs `study_call_graph`.
  */
 void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_poll);
-void find_recursion(struct module *module);
+void study_call_graph(struct module *module);
 
 /* Gives a loop one built-in poll for every STRIP_TURNS turns.
  * Requires: successor `back` of the branch is the header, which one other branch enters. The loop
@@ -74,6 +74,17 @@ void tidy_function(struct module *module, LLVMValueRef function);
 void retype_atomics(struct module *module, LLVMValueRef function);
 /* Ensures: a copy that may hold references is typed loads and stores, or hidden in a marker. */
 void protect_copies(struct module *module, LLVMValueRef function);
+
+/* Ensures: no load through a reference can be hoisted above the test that guards it, and no call of
+ * the C library can become something that hides a reference. It takes declarations too. */
+void limit_assumptions(struct module *module, LLVMValueRef function);
+void describe_allocators(struct module *module);
+
+/* Ensures: a `tail` call that its convention guarantees is a musttail call. */
+void keep_promised_tail_calls(struct module *module, LLVMValueRef function);
+/* Makes an ordinary call of any but one that the module itself marked musttail. Returns whether it
+ * is now one. */
+bool keep_frame_at(struct module *module, LLVMValueRef call);
 
 /* Ensures: no address of a reference can be merged or moved across a safepoint. */
 void protect_addresses(struct module *module, LLVMValueRef function);
@@ -115,6 +126,7 @@ void simplify_masked_accesses(struct module *module);
 
 /* unfollowed.c */
 void check_intrinsics_of_control(struct module *module);
+void check_saved_registers(struct module *module);
 void check_unknown_intrinsic(struct module *module, LLVMValueRef call);
 
 /* Ensures: a call that pins an object keeps its frame, and one that cannot pin it is refused. */
@@ -142,6 +154,22 @@ unsigned lowest_bit(LLVMValueRef integer);
 
 /* The lowest bit of a tagged integer; NONE without tagging. */
 unsigned integer_tag(const struct module *module);
+
+/* The parity of what a getelementptr adds, or NONE. */
+unsigned parity_of_offset(struct module *module, LLVMValueRef gep);
+
+/* Whether the collector tells integers from references by their tags. */
+static inline bool has_immediates(const struct module *module) {
+  return integer_tag(module) != NONE && uses_builtin_collector(module);
+}
+
+/* Whether the reference is a pointer that foreign code has returned, and so may lead to any byte of
+ * an object. */
+bool is_foreign_result(struct module *module, LLVMValueRef value);
+
+/* Requires: `widen_pointers`, for the last time. Ensures: each of those is derived from a base that
+ * has a reference's tag. */
+void anchor_foreign_results(struct module *module, LLVMValueRef function);
 
 /* Whether a reference is on its face a constant or a tagged integer, which never moves. */
 bool is_evident_immediate(const struct module *module, LLVMValueRef reference);

@@ -83,36 +83,18 @@ static void make_references_visible(struct module *module, LLVMValueRef function
   check_memory(module, function, true);
 }
 
-/* These attributes let LLVM delete dead allocations and forward stores. It must not learn that the
- * memory is zeroed or how large it is: it would then hoist guarded loads, and an integer field
- * could become a root. */
-static void describe_allocators(struct module *module) {
-  enum { ALLOCATES = 1 };
-  const enum known allocators[] = {KNOWN_ALLOC, KNOWN_ALLOC_COMPRESSED};
-  for (size_t i = 0; i < COUNT_OF(allocators) && uses_builtin_collector(module); i++) {
-    LLVMValueRef function = LLVMGetNamedFunction(module->ir, known_name(allocators[i]));
-    if (!function || !LLVMIsDeclaration(function) ||
-        LLVMGetReturnType(LLVMGlobalGetValueType(function)) != module->reference)
-      continue;
-    add_attribute(module, function, LLVMAttributeReturnIndex, "noalias", 0);
-    add_attribute(module, function, LLVMAttributeReturnIndex, "nonnull", 0);
-    add_attribute(module, function, ON_FUNCTION, "nounwind", 0);
-    add_attribute(module, function, ON_FUNCTION, "willreturn", 0);
-    add_attribute(module, function, ON_FUNCTION, "allockind", ALLOCATES);
-    add_attribute(module, function, ON_FUNCTION, "memory",
-                  READS_HIDDEN_MEMORY | WRITES_HIDDEN_MEMORY);
-    add_string_attribute(module, function, "alloc-family", "gc");
-  }
-}
-
 static void protect_from_optimizer(struct module *module) {
-  EACH_FUNCTION (function, module)
-    if (is_managed_definition(function)) {
-      make_references_visible(module, function);
-      protect_addresses(module, function);
-      avoid_scalable_vectors(module, function);
-      arena_reset(&module->scratch);
-    }
+  EACH_FUNCTION (function, module) {
+    if (module->is_managed && (LLVMIsDeclaration(function) || is_managed(function)))
+      limit_assumptions(module, function);
+    if (!is_managed_definition(function))
+      continue;
+    make_references_visible(module, function);
+    note_doubtful_escapes(module, function);
+    protect_addresses(module, function);
+    avoid_scalable_vectors(module, function);
+    arena_reset(&module->scratch);
+  }
   stop_if_reported(module);
   describe_allocators(module);
   after_pass(module, PASS_PROTECT, NULL);
@@ -155,8 +137,12 @@ static void keep_hook(LLVMValueRef hook) {
 
 static void run_first_steps(struct module *module) {
   check_intrinsics_of_control(module);
+  check_saved_registers(module);
   fold_statepoints(module);
   lower_gc_intrinsics(module);
+  EACH_FUNCTION (function, module)
+    if (is_managed(function))
+      keep_promised_tail_calls(module, function);
   after_pass(module, PASS_FOLD, NULL);
   promote_allocas(module);
   after_pass(module, PASS_PROMOTE, NULL);
@@ -192,12 +178,15 @@ void prepare_module(struct module *module) {
   (module->is_protected ? take_up_protected : run_first_steps)(module);
   if (module->options->optimization)
     optimize(module, hooks);
+  /* The optimizer makes atomic copies of loops. */
+  if (meets_optimizer(module) && uses_builtin_collector(module))
+    lower_gc_intrinsics(module);
   simplify_masked_accesses(module);
   if (module->is_managed && uses_builtin_collector(module))
     redirect_thread_creation(module);
   if (has_builtin_polls(module)) {
     module->unit_flags |= SP_UNIT_POLLS;
-    find_recursion(module);
+    study_call_graph(module);
   }
   if (!hooks[0] && !hooks[1])
     return;
@@ -232,6 +221,7 @@ static void make_safe(struct module *module, LLVMValueRef function) {
     check_memory(module, function, false);
     clear_allocas(module, function);
   }
+  anchor_foreign_results(module, function);
   after_pass(module, PASS_TRACE, function);
   root_stack_memory(module, function);
   if (uses_builtin_collector(module))

@@ -32,32 +32,66 @@ static void add_poll(struct polling *state) {
     build_marker(module, KNOWN_POLL, module->nothing, NULL, 0);
 }
 
+static bool allocates(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (is_allocation(module, instruction))
+        return true;
+  return false;
+}
+
+/* A call that is said to be a leaf has no record, so nothing that it reaches may poll. A function
+ * that allocates is taken to be on a path that such a call never takes. */
+static void spare_leaves(struct module *module, const struct graph *graph,
+                         const value_array *functions, index_array reached) {
+  bool *is_seen = NEW(&module->scratch, bool, graph->count);
+  while (reached.count) {
+    uint32_t node = POP(reached);
+    LLVMValueRef function = functions->at[node - 1];
+    bool is_new = !is_seen[node];
+    is_seen[node] = true;
+    if (!is_new || allocates(module, function))
+      continue;
+    table_add(&module->functions_without_polls, function);
+    for (uint32_t i = graph->successors.start[node]; i < graph->successors.start[node + 1]; i++)
+      PUSH(&module->scratch, reached, graph->successors.node[i]);
+  }
+}
+
 /* A call that closes a cycle in a search of the call graph stands for all cycles through it. */
-void find_recursion(struct module *module) {
+void study_call_graph(struct module *module) {
   struct arena *arena = &module->scratch;
   struct table numbers = {.arena = arena};
-  value_array calls = {0};
+  value_array functions = {0}, calls = {0};
+  index_array leaves = {0};
   arc_array arcs = {0};
   EACH_FUNCTION (function, module)
-    if (!LLVMIsDeclaration(function))
-      table_set_index(&numbers, function, numbers.count + 1);
-  EACH_FUNCTION (callee, module) {
-    if (LLVMIsDeclaration(callee))
-      continue;
-    PUSH(arena, arcs, {0, table_get_index(&numbers, callee)});
+    if (!LLVMIsDeclaration(function)) {
+      PUSH(arena, functions, function);
+      table_set_index(&numbers, function, functions.count);
+    }
+  EACH (callee, functions) {
+    uint32_t number = table_get_index(&numbers, *callee);
+    PUSH(arena, arcs, {0, number});
     PUSH(arena, calls, NULL);
-    EACH_USE (use, callee)
-      if (is_call(LLVMGetUser(use)) && LLVMGetCalledValue(LLVMGetUser(use)) == callee) {
-        PUSH(arena, arcs,
-             {table_get_index(&numbers, function_of(LLVMGetUser(use))),
-              table_get_index(&numbers, callee)});
-        PUSH(arena, calls, LLVMGetUser(use));
-      }
+    if (string_attribute(module, *callee, "gc-leaf-function"))
+      PUSH(arena, leaves, number);
+    EACH_USE (use, *callee) {
+      LLVMValueRef call = LLVMGetUser(use);
+      if (!is_call(call) || LLVMGetCalledValue(call) != *callee)
+        continue;
+      PUSH(arena, arcs, {table_get_index(&numbers, function_of(call)), number});
+      PUSH(arena, calls, call);
+      if (LLVMGetCallSiteAttributeCount(call, ON_FUNCTION) && !is_safepoint(module, call) &&
+          !is_guaranteed_tail_call(call))
+        PUSH(arena, leaves, number);
+    }
   }
   struct graph graph = graph_build(arena, numbers.count + 1, &arcs);
   for (uint32_t i = 0; i < arcs.count; i++)
     if (graph_descends(&graph, arcs.at[i].from, arcs.at[i].to))
       table_add(&module->recursive_calls, calls.at[i]);
+  spare_leaves(module, &graph, &functions, leaves);
   arena_reset(arena);
 }
 
@@ -235,7 +269,8 @@ static void poll_entry(struct polling *state) {
 }
 
 void place_polls(struct module *module, LLVMValueRef function, LLVMValueRef own_poll) {
-  if (string_attribute(module, function, "gc-leaf-function"))
+  if (string_attribute(module, function, "gc-leaf-function") ||
+      table_get(&module->functions_without_polls, function))
     return;
   struct polling state = {module, own_poll, flow_of(module, function)};
   const struct graph *graph = &state.flow.graph;

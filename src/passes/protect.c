@@ -71,11 +71,36 @@ static void expand(struct module *module, LLVMValueRef call, const leaf_array *r
   }
 }
 
+/* Whether bytes of unknown type are copied into the memory, or too much else is done with it to
+ * tell. */
+static bool may_relay_references(struct module *module, LLVMValueRef memory) {
+  enum { MOST_USES = 64 };
+  LLVMValueRef pointers[MOST_USES + 1] = {memory};
+  unsigned count = 1, uses = 0;
+  if (LLVMIsAGlobalVariable(memory) && LLVMIsGlobalConstant(memory))
+    return false;
+  for (unsigned next = 0; next < count; next++)
+    EACH_USE (use, pointers[next]) {
+      LLVMValueRef user = LLVMGetUser(use);
+      enum known known = known_callee(module, user);
+      if (uses++ == MOST_USES)
+        return true;
+      if (opcode_of(user) == LLVMGetElementPtr || opcode_of(user) == LLVMAddrSpaceCast)
+        pointers[count++] = user;
+      else if (is_copy(user, known) && LLVMGetOperand(user, 0) == pointers[next] &&
+               !target_of(module, LLVMGetOperand(user, 1)).type)
+        return true;
+    }
+  return false;
+}
+
 static void protect_copy(struct module *module, LLVMValueRef call, enum known known) {
   LLVMValueRef size = LLVMGetOperand(call, 2);
   struct contents to = contents_of(module, LLVMGetOperand(call, 0), size);
   struct contents from = contents_of(module, LLVMGetOperand(call, 1), size);
-  if (!to.has_references && !from.has_references && (to.known || from.known))
+  if (!to.has_references && !from.has_references &&
+      (to.known || (from.known && !may_relay_references(
+                                      module, target_of(module, LLVMGetOperand(call, 1)).object))))
     return;
   bool is_library = known == KNOWN_LIBRARY_MEMCPY || known == KNOWN_LIBRARY_MEMMOVE;
   bool may_overlap = known == KNOWN_MEMMOVE || known == KNOWN_LIBRARY_MEMMOVE;
@@ -146,12 +171,22 @@ static void lower_tag_cast(struct module *module, LLVMValueRef cast) {
   }
 }
 
+/* A constant that cannot be compressed may be on a path that never runs, so it is left to trap. */
+static LLVMValueRef build_compression(struct module *module, LLVMValueRef marker) {
+  LLVMValueRef full = LLVMGetOperand(marker, 0);
+  if (LLVMIsConstant(full) && !LLVMIsNull(full))
+    full = LLVMBuildFreeze(module->builder, full, "");
+  return LLVMBuildAddrSpaceCast(module->builder, full, LLVMTypeOf(marker), "");
+}
+
 static void lower_marker(struct module *module, LLVMValueRef call, enum known known) {
   build_before(module, call);
   if (known == KNOWN_GC_PTRTOINT) {
     lower_tag_cast(module, call);
   } else if (known == KNOWN_HIDDEN_ADDRESS || known == KNOWN_PLAIN_ADDRESS) {
     LLVMReplaceAllUsesWith(call, build_address(module, call, 0));
+  } else if (known == KNOWN_HIDDEN_COMPRESSION) {
+    LLVMReplaceAllUsesWith(call, build_compression(module, call));
   } else if (known == KNOWN_HIDDEN_MASK) {
     LLVMValueRef mask = LLVMGetOperand(call, 1);
     LLVMReplaceAllUsesWith(call, build_intrinsic(module, KNOWN_PTRMASK,
@@ -173,13 +208,17 @@ static void lower_marker(struct module *module, LLVMValueRef call, enum known kn
   LLVMInstructionEraseFromParent(call);
 }
 
-/* Whether a subtraction takes two addresses with no safepoint since the first. */
+/* Whether a subtraction takes two addresses in one object, with no safepoint since the first. */
 static bool is_distance(struct module *module, LLVMValueRef subtraction,
                         const struct table *fresh) {
-  for (unsigned i = 0; i < 2; i++)
-    if (!table_get(fresh, LLVMGetOperand(subtraction, i)))
+  LLVMValueRef objects[2];
+  for (unsigned i = 0; i < 2; i++) {
+    LLVMValueRef address = LLVMGetOperand(subtraction, i);
+    if (!table_get(fresh, address))
       return false;
-  return LLVMTypeOf(subtraction) == module->i64;
+    objects[i] = target_of(module, addressed_reference(module, address)).object;
+  }
+  return LLVMTypeOf(subtraction) == module->i64 && objects[0] == objects[1];
 }
 
 /* Whether the user looks only at bits of an address that the alignment of objects keeps. */
@@ -212,20 +251,42 @@ static void protect_address_use(struct module *module, LLVMValueRef user,
   }
 }
 
+/* A cast that seems to write memory is neither merged nor moved, so it stays clear of calls that
+ * seem pure and of the polls that come later. A convergent one keeps its loop from being rotated,
+ * which would put the poll between it and its use. A tag cast is read again at each use anyway. */
 static void hide_address(struct module *module, LLVMValueRef cast) {
+  if (!LLVMGetFirstUse(cast)) {
+    LLVMInstructionEraseFromParent(cast);
+    return;
+  }
   if (!is_call(cast)) {
     build_before(module, cast);
     LLVMValueRef hidden = build_marker(module, KNOWN_HIDDEN_ADDRESS, LLVMTypeOf(cast),
                                        VALUES(LLVMGetOperand(cast, 0)));
+    add_attribute(module, hidden, ON_FUNCTION, "convergent", 0);
     replace_instruction(cast, hidden);
     cast = hidden;
   }
-  /* Every safepoint may write this memory, so the cast cannot cross one. */
-  add_attribute(module, cast, ON_FUNCTION, "memory", READS_HIDDEN_MEMORY);
+  add_attribute(module, cast, ON_FUNCTION, "memory", READS_HIDDEN_MEMORY | WRITES_HIDDEN_MEMORY);
   add_attribute(module, cast, ON_FUNCTION, "nounwind", 0);
   add_attribute(module, cast, ON_FUNCTION, "willreturn", 0);
   remove_attribute(LLVMGetCalledValue(cast), ON_FUNCTION, "memory");
   remove_attribute(LLVMGetCalledValue(cast), ON_FUNCTION, "speculatable");
+}
+
+/* LLVM takes a cast to be harmless, and would move it above the test that guards it. */
+static bool may_trap(struct module *module, LLVMValueRef cast) {
+  return LLVMIsAAddrSpaceCastInst(cast) && is_compressed(LLVMTypeOf(cast)) &&
+         is_reference(LLVMTypeOf(LLVMGetOperand(cast, 0))) &&
+         !is_allocation(module, LLVMGetOperand(cast, 0));
+}
+
+static void hide_compression(struct module *module, LLVMValueRef cast) {
+  build_before(module, cast);
+  LLVMValueRef hidden = build_marker(module, KNOWN_HIDDEN_COMPRESSION, LLVMTypeOf(cast),
+                                     VALUES(LLVMGetOperand(cast, 0)));
+  add_attribute(module, hidden, ON_FUNCTION, "memory", 0);
+  replace_instruction(cast, hidden);
 }
 
 /* LLVM's alias analysis takes a masked pointer to be at the same offset as the pointer. */
@@ -251,6 +312,8 @@ void protect_addresses(struct module *module, LLVMValueRef function) {
       } else if (known_callee(module, instruction) == KNOWN_PTRMASK &&
                  is_reference(LLVMTypeOf(instruction))) {
         hide_mask(module, instruction);
+      } else if (may_trap(module, instruction)) {
+        hide_compression(module, instruction);
       } else if (fresh.count && is_safepoint(module, instruction)) {
         fresh = (struct table){.arena = &module->scratch};
       } else {

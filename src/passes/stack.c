@@ -67,6 +67,10 @@ static void copy_byval_arguments(struct module *module, LLVMValueRef function) {
     LLVMValueRef argument = LLVMGetParam(function, i);
     build_at_entry(module, function);
     LLVMValueRef copy = LLVMBuildAlloca(module->builder, type, "");
+    LLVMAttributeRef alignment = find_attribute(function, i + 1, "align");
+    if (alignment)
+      LLVMSetAlignment(copy,
+                       MAX(LLVMGetAlignment(copy), (unsigned)LLVMGetEnumAttributeValue(alignment)));
     LLVMReplaceAllUsesWith(argument,
                            LLVMBuildPointerCast(module->builder, copy, LLVMTypeOf(argument), ""));
     LLVMBuildMemCpy(module->builder, copy, 1, argument, 1,
@@ -117,17 +121,43 @@ static void push_alloca(struct module *module, LLVMValueRef head, LLVMValueRef a
   }
 }
 
+/* What the head was when a stack pointer was saved; null if that cannot be told. A phi gets one
+ * beside it, which waits in `unfilled`. */
+static LLVMValueRef head_at(struct module *module, LLVMValueRef head, LLVMValueRef save,
+                            struct table *heads, value_array *unfilled) {
+  if (table_get(heads, save) || LLVMIsUndef(save))
+    return LLVMIsUndef(save) ? LLVMConstNull(module->pointer) : table_get(heads, save);
+  if (LLVMIsAPHINode(save)) {
+    table_set(heads, save, add_phi_like(module, save, module->pointer));
+    PUSH(&module->scratch, *unfilled, save);
+  } else if (known_callee(module, save) == KNOWN_STACK_SAVE) {
+    build_after(module, save);
+    table_set(heads, save, LLVMBuildLoad2(module->builder, module->pointer, head, ""));
+  }
+  return table_get(heads, save);
+}
+
 /* Restoring the stack pointer frees nodes, so the head goes back to its value at the save. */
-static void pop_at_restore(struct module *module, LLVMValueRef head, LLVMValueRef restore) {
-  LLVMValueRef save = LLVMGetOperand(restore, 0);
-  if (known_callee(module, save) != KNOWN_STACK_SAVE) {
+static void pop_at_restore(struct module *module, LLVMValueRef head, LLVMValueRef restore,
+                           struct table *heads) {
+  value_array unfilled = {0};
+  LLVMValueRef saved = head_at(module, head, LLVMGetOperand(restore, 0), heads, &unfilled);
+  while (saved && unfilled.count) {
+    LLVMValueRef phi = POP(unfilled);
+    for (unsigned i = 0; saved && i < LLVMCountIncoming(phi); i++) {
+      LLVMValueRef earlier = head_at(module, head, LLVMGetIncomingValue(phi, i), heads, &unfilled);
+      if (earlier)
+        LLVMSetOperand(table_get(heads, phi), i, earlier);
+      else
+        saved = NULL;
+    }
+  }
+  if (!saved) {
     report(module, restore,
            "the function has references in a dynamic alloca, so llvm.stackrestore must take the "
-           "result of llvm.stacksave directly");
+           "result of llvm.stacksave directly, or through phis");
     return;
   }
-  build_after(module, save);
-  LLVMValueRef saved = LLVMBuildLoad2(module->builder, module->pointer, head, "");
   build_before(module, restore);
   LLVMBuildStore(module->builder, saved, head);
 }
@@ -155,10 +185,11 @@ void root_stack_memory(struct module *module, LLVMValueRef function) {
   build_marker(module, KNOWN_RUN_LIST, module->nothing, VALUES(head));
   EACH (alloca, unplaced)
     push_alloca(module, head, *alloca);
+  struct table heads = {.arena = &module->scratch};
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
       if (known_callee(module, instruction) == KNOWN_STACK_RESTORE)
-        pop_at_restore(module, head, instruction);
+        pop_at_restore(module, head, instruction, &heads);
       else if (is_call(instruction) && find_attribute(instruction, ON_FUNCTION, "returns_twice"))
         pop_at_second_return(module, head, instruction);
     }

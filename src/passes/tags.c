@@ -1,4 +1,4 @@
-/* What is known about tags: which values are integers, and so are never tracked. */
+/* What is known about tags: the lowest bits of integers, offsets and pointers. */
 #include "abi/unit.h"
 #include "src/passes/passes.h"
 
@@ -65,99 +65,54 @@ unsigned lowest_bit(LLVMValueRef integer) {
   return lowest_bit_within(integer, DEEPEST_LOOK);
 }
 
-/* If the condition tests an integer's lowest bit, returns the integer and the bit's value when the
- * condition is true. */
-static LLVMValueRef tested_bit(LLVMValueRef condition, unsigned *bit) {
-  *bit = 1;
-  if (LLVMIsATruncInst(condition))
-    return LLVMGetOperand(condition, 0);
-  LLVMIntPredicate predicate = LLVMGetICmpPredicate(condition);
-  int64_t mask, expected;
-  if (!LLVMIsAICmpInst(condition) || (predicate != LLVMIntEQ && predicate != LLVMIntNE))
-    return NULL;
-  LLVMValueRef masked = LLVMGetOperand(condition, 0);
-  if (LLVMGetInstructionOpcode(masked) != LLVMAnd ||
-      !is_small_constant(LLVMGetOperand(masked, 1), &mask) || mask != 1 ||
-      !is_small_constant(LLVMGetOperand(condition, 1), &expected) || (uint64_t)expected > 1)
-    return NULL;
-  *bit = (unsigned)expected ^ (predicate == LLVMIntNE);
-  return LLVMGetOperand(masked, 0);
-}
-
-struct proof {
-  struct module *module;
-  struct flow flow;
-  struct dominators dominators;
-  uint32_t block; /* in what this dominates, the tested values are integers */
-};
-
-static void replace_where_proven(struct proof *proof, LLVMValueRef value,
-                                 LLVMValueRef replacement) {
-  value_array users = {0};
-  EACH_USE (use, value)
-    PUSH(&proof->module->scratch, users, LLVMGetUser(use));
-  EACH (user, users)
-    for (int i = LLVMGetNumOperands(*user); i-- > 0;) {
-      if (LLVMGetOperand(*user, i) != value)
-        continue;
-      LLVMBasicBlockRef block =
-          LLVMIsAPHINode(*user) ? LLVMGetIncomingBlock(*user, i) : LLVMGetInstructionParent(*user);
-      if (dominates(&proof->dominators, proof->block, block_number(&proof->flow, block)))
-        LLVMSetOperand(*user, i, replacement);
-    }
-}
-
-/* `bits` has an integer's tag: so has each operand of an `or` that is even or an `and` that is odd.
- */
-static void prove(struct proof *proof, LLVMValueRef bits, unsigned depth) {
-  struct module *module = proof->module;
-  if (depth && LLVMGetInstructionOpcode(bits) == (integer_tag(module) ? LLVMAnd : LLVMOr)) {
-    prove(proof, LLVMGetOperand(bits, 0), depth - 1);
-    prove(proof, LLVMGetOperand(bits, 1), depth - 1);
-    return;
+unsigned parity_of_offset(struct module *module, LLVMValueRef gep) {
+  struct offset offset = offset_of_gep(module, gep);
+  unsigned parity = offset.constant & 1;
+  EACH (term, offset.terms) {
+    unsigned bit = term->scale & 1 ? lowest_bit(term->index) : 0;
+    if (bit == NONE)
+      return NONE;
+    parity ^= bit;
   }
-  LLVMValueRef reference = addressed_reference(module, bits);
-  if (!reference || LLVMTypeOf(reference) != module->reference || LLVMTypeOf(bits) != module->i64 ||
-      is_evident_immediate(module, reference))
-    return;
-  build_at_start(module, proof->flow.blocks[proof->block]);
-  LLVMValueRef immediate =
-      build_marker(module, KNOWN_PROVEN_INTEGER, module->reference, VALUES(reference));
-  LLVMValueRef number = LLVMBuildPtrToInt(module->builder, immediate, module->i64, "");
-  replace_where_proven(proof, reference, immediate);
-  replace_where_proven(proof, bits, number);
-  LLVMSetOperand(immediate, 0, reference);
+  return parity;
 }
 
-/* The condition has this outcome: so has each side of an `and` that holds or an `or` that fails. */
-static void prove_from(struct proof *proof, LLVMValueRef condition, bool outcome, unsigned depth) {
-  bool is_select =
-      LLVMIsASelectInst(condition) && LLVMGetOperand(condition, 1 + outcome) ==
-                                          LLVMConstInt(LLVMTypeOf(condition), !outcome, false);
-  if (depth && (is_select || LLVMGetInstructionOpcode(condition) == (outcome ? LLVMAnd : LLVMOr))) {
-    prove_from(proof, LLVMGetOperand(condition, 0), outcome, depth - 1);
-    prove_from(proof, LLVMGetOperand(condition, is_select && !outcome ? 2 : 1), outcome, depth - 1);
-    return;
-  }
-  unsigned bit;
-  LLVMValueRef bits = tested_bit(condition, &bit);
-  if (bits && (bit == integer_tag(proof->module)) == outcome)
-    prove(proof, bits, DEEPEST_LOOK);
+bool is_foreign_result(struct module *module, LLVMValueRef value) {
+  if (LLVMTypeOf(value) != module->reference)
+    return false;
+  if (!LLVMIsAAddrSpaceCastInst(value))
+    return is_library_function(known_callee(module, value));
+  LLVMValueRef call = LLVMGetOperand(value, 0);
+  if (LLVMTypeOf(call) != module->pointer)
+    return false;
+  if (LLVMIsAExtractValueInst(call))
+    call = LLVMGetOperand(call, 0);
+  for (unsigned i = 0; is_call(call) && i < LLVMGetNumArgOperands(call); i++)
+    if (pinned_by_argument(module, call, i))
+      return true;
+  return false;
 }
 
-void prove_integers(struct module *module, LLVMValueRef function) {
-  if (integer_tag(module) == NONE || !uses_builtin_collector(module))
+/* The word that the pointer is in belongs to the same object, and can carry a reference's tag. */
+static void anchor(struct module *module, LLVMValueRef pointer) {
+  LLVMBuilderRef builder = module->builder;
+  build_after(module, pointer);
+  LLVMValueRef bits = LLVMBuildPtrToInt(builder, pointer, module->i64, "");
+  LLVMValueRef word =
+      LLVMBuildOr(builder, LLVMBuildAnd(builder, bits, constant_i64(module, -8), ""),
+                  constant_i64(module, !integer_tag(module)), "");
+  LLVMValueRef base = LLVMBuildAddrSpaceCast(
+      builder, LLVMBuildIntToPtr(builder, word, module->pointer, ""), module->reference, "");
+  LLVMReplaceAllUsesWith(pointer,
+                         build_offset(module, base, LLVMBuildSub(builder, bits, word, "")));
+  LLVMSetOperand(bits, 0, pointer);
+}
+
+void anchor_foreign_results(struct module *module, LLVMValueRef function) {
+  if (!has_immediates(module))
     return;
-  struct proof proof = {.module = module, .flow = flow_of(module, function)};
-  proof.dominators = graph_dominators(&module->scratch, &proof.flow.graph);
-  for (uint32_t i = 0; i < proof.flow.graph.reachable; i++) {
-    LLVMValueRef branch = LLVMGetBasicBlockTerminator(proof.flow.blocks[proof.flow.graph.order[i]]);
-    for (unsigned side = 0; side < 2 && LLVMIsABranchInst(branch) && LLVMIsConditional(branch);
-         side++) {
-      LLVMBasicBlockRef block = LLVMGetSuccessor(branch, side);
-      proof.block = block_number(&proof.flow, block);
-      if (has_one_use(LLVMBasicBlockAsValue(block)))
-        prove_from(&proof, LLVMGetCondition(branch), !side, DEEPEST_LOOK);
-    }
-  }
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (is_foreign_result(module, instruction) && LLVMGetFirstUse(instruction))
+        anchor(module, instruction);
 }

@@ -27,6 +27,20 @@ void check_intrinsics_of_control(struct module *module) {
   stop_if_reported(module);
 }
 
+/* Neither back end heeds the attribute at a safepoint, and a function of the module loses nothing
+ * by saving registers all the same. */
+void check_saved_registers(struct module *module) {
+  static const char name[] = "no_callee_saved_registers";
+  EACH_FUNCTION (function, module) {
+    if (!LLVMGetStringAttributeAtIndex(function, ON_FUNCTION, name, sizeof name - 1))
+      continue;
+    if (LLVMIsDeclaration(function))
+      refuse(module, function,
+             "\"%s\" would lose what callers keep in registers; use preserve_nonecc", name);
+    LLVMRemoveStringAttributeAtIndex(function, ON_FUNCTION, name, sizeof name - 1);
+  }
+}
+
 static bool is_scalable(LLVMValueRef value) {
   return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMScalableVectorTypeKind;
 }
@@ -98,10 +112,7 @@ void keep_arguments_in_place(struct module *module, LLVMValueRef call) {
   for (unsigned i = may_leave ? 0 : declared; i < LLVMGetNumArgOperands(call); i++) {
     if (i >= declared)
       check_unnamed_argument(module, call, i);
-    if (!may_leave || !pinned_by_argument(module, call, i))
-      continue;
-    if (is_guaranteed_tail_call(call))
+    if (may_leave && pinned_by_argument(module, call, i) && !keep_frame_at(module, call))
       refuse(module, call, "a musttail call cannot keep in place the object whose bytes it passes");
-    LLVMSetTailCall(call, false);
   }
 }

@@ -6,7 +6,7 @@
 
 struct twin {
   LLVMValueRef original, value;
-  /* False for what a call returns after it was given heap bytes, as from strchr or strdup: that may
+  /* False for what a call returns after it was given heap bytes, as strdup is: that may
    * point into the heap, so it is tracked, but it may be stored like any pointer. */
   bool certain;
 };
@@ -55,9 +55,15 @@ static bool is_seed(LLVMValueRef instruction) {
 }
 
 static bool may_return_argument(LLVMValueRef user) {
-  return is_call(user) && space_of(LLVMTypeOf(user)) == 0 && LLVMGetFirstUse(user) &&
-         !is_guaranteed_tail_call(user) &&
+  return is_call(user) && (space_of(LLVMTypeOf(user)) == 0 || is_aggregate(LLVMTypeOf(user))) &&
+         LLVMGetFirstUse(user) && !is_guaranteed_tail_call(user) &&
          !find_attribute(user, LLVMAttributeReturnIndex, "noalias");
+}
+
+/* Each of our leaves that returns a pointer returns one into its first argument, as strchr does. */
+static bool points_into(struct module *module, LLVMValueRef call, LLVMValueRef argument) {
+  return uses_builtin_collector(module) && known_callee(module, call) == KNOWN_LIBRARY_LEAF &&
+         LLVMGetOperand(call, 0) == argument;
 }
 
 static void mark(struct widening *state, value_array *work, LLVMValueRef value, bool certain) {
@@ -70,6 +76,23 @@ static void mark(struct widening *state, value_array *work, LLVMValueRef value, 
   PUSH(&state->module->scratch, *work, value);
 }
 
+/* A pointer in a struct must be tracked from the call on, however late it is taken out. */
+static void mark_members(struct widening *state, value_array *work, LLVMValueRef call) {
+  EACH_USE (use, call) {
+    LLVMValueRef member = LLVMIsAExtractValueInst(LLVMGetUser(use));
+    if (!member || space_of(LLVMTypeOf(member)) != 0 || table_get(&state->twins, member))
+      continue;
+    /* The builder cannot stand before the instruction that it moves. */
+    build_after(state->module, call);
+    LLVMValueRef place =
+        LLVMBuildFreeze(state->module->builder, LLVMGetPoison(state->module->i1), "");
+    build_before(state->module, place);
+    move_to_builder(state->module, member);
+    LLVMInstructionEraseFromParent(place);
+    mark(state, work, member, false);
+  }
+}
+
 static void mark_all_reached(struct widening *state, value_array *work) {
   while (work->count) {
     const struct twin *twin = table_get(&state->twins, POP(*work));
@@ -77,8 +100,10 @@ static void mark_all_reached(struct widening *state, value_array *work) {
       LLVMValueRef user = LLVMGetUser(use);
       if (passes_pointer_on(state->module, user))
         mark(state, work, user, twin->certain);
+      else if (may_return_argument(user) && is_aggregate(LLVMTypeOf(user)))
+        mark_members(state, work, user);
       else if (may_return_argument(user))
-        mark(state, work, user, false);
+        mark(state, work, user, twin->certain && points_into(state->module, user, twin->original));
     }
   }
 }

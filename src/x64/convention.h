@@ -3,11 +3,8 @@
 #ifndef STILLPOINT_X64_CONVENTION_H
 #define STILLPOINT_X64_CONVENTION_H
 
+#include "src/ir/calls.h"
 #include "src/ir/types.h"
-
-/* LLVM's tailcc and swifttailcc. A callee removes its arguments from the stack, so a tail call may
- * have more. */
-enum { TAIL_CONVENTION = 18, SWIFT_TAIL_CONVENTION = 20 };
 
 /* Whether a vector goes in vector registers of so many bits as it lies in memory. Any other goes
  * lane by lane, as that many scalars would. */

@@ -4,6 +4,7 @@
 // RUN: stillpoint build -O2 %s -o %t
 // RUN: env SP_HEAP_MAX=8M not %t heap 2>&1 | FileCheck %s
 // RUN: env SP_HEAP_MAX=8M %t ephemerons | FileCheck %s --check-prefix=EPHEMERONS
+// RUN: env SP_HEAP_MAX=8M %t cache | grep "hook: 6"
 // RUN: ulimit -s 1024 && not %t stack 2>&1 | FileCheck %s --check-prefix=STACK
 // RUN: not %t thread 2>&1 | FileCheck %s --check-prefix=STACK
 // STACK: stillpoint: stack overflow in thread {{[0-9]+}} at {{.*}}+0x
@@ -48,6 +49,16 @@ static void exhaust_heap(void) {
   sp_keep_alive(range(1000000));
 }
 
+/* The optimizer would keep the variable in a register, where the hook could not clear it. */
+static void fill_cache(void) {
+  sp_on_out_of_memory(drop_cache);
+  for (int i = 0; i < 20000; i++) {
+    void SP_GC *SP_GC *link = sp_alloc(1, 500);
+    *link = cache;
+    cache = (Cell)link;
+  }
+}
+
 /* Only the arguments of the allocation that fails lead to the chain. */
 static void abandon_ephemerons(void) {
   if (!setjmp(escape)) {
@@ -73,6 +84,9 @@ int main(int argc, char **argv) {
   switch (*argv[argc - 1]) {
   case 'h':
     exhaust_heap();
+    break;
+  case 'c':
+    fill_cache();
     break;
   case 'e':
     abandon_ephemerons();
