@@ -11,7 +11,7 @@
 
 typedef char SP_GC *Value;
 
-static uintptr_t tag_of(Value object) {
+static intptr_t tag_of(Value object) {
   return sp_to_bits(object) & 1;
 }
 
@@ -39,7 +39,7 @@ APART char by_alignment(Value text, long index) {
   return (char)(*at - 'a' + 'A');
 }
 
-APART char by_bits(Value text, uintptr_t index) {
+APART char by_bits(Value text, intptr_t index) {
   Value at = sp_from_bits(sp_to_bits(text) + index);
   if (sp_to_bits(at) & 1) {
     sp_collect();
@@ -49,7 +49,7 @@ APART char by_bits(Value text, uintptr_t index) {
   return (char)(*at - 'a' + 'A');
 }
 
-APART Value text_or_sum(int wants_text, Value text, Value left, Value right, uintptr_t tag) {
+APART Value text_or_sum(int wants_text, Value text, Value left, Value right, intptr_t tag) {
   Value either =
       sp_from_bits(wants_text ? sp_to_bits(text) : sp_to_bits(left) + sp_to_bits(right) - tag);
   sp_collect();
@@ -75,12 +75,12 @@ APART Value column(Value text, int which) {
 int main(int argc, char **argv) {
   (void)argv;
   Value text = new_text();
-  uintptr_t even = tag_of(text), of_integers = !even;
+  intptr_t even = tag_of(text), of_integers = !even;
   // CHECK: c d
   printf("%c %c\n", after(text, 'b'), after(text, 'c'));
   // CHECK-NEXT: 1 1
-  printf("%d %d\n", by_alignment(text, (long)(3 + even)) == (char)('d' + even),
-         by_alignment(text, (long)(4 + even)) == (char)('E' + even));
+  printf("%d %d\n", by_alignment(text, 3 + even) == (char)('d' + even),
+         by_alignment(text, 4 + even) == (char)('E' + even));
   // CHECK-NEXT: 1 1
   printf("%d %d\n", by_bits(text, 3 + even) == (char)('d' + even),
          by_bits(text, 4 + even) == (char)('E' + even));
