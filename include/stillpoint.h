@@ -36,8 +36,10 @@ void sp_collect(void);
 void sp_on_out_of_memory(bool (*hook)(size_t needed));
 
 /* The casts for tagged values. The bits of a reference are good until the next safepoint. */
-intptr_t sp_to_bits(const void SP_GC *value) __asm__("llvm.experimental.gc.ptrtoint");
-void SP_GC *sp_from_bits(intptr_t bits) __asm__("llvm.experimental.gc.inttoptr");
+intptr_t sp_to_bits(const void SP_GC *value) __asm__("llvm.experimental.gc.ptrtoint")
+    __attribute__((nothrow));
+void SP_GC *sp_from_bits(intptr_t bits) __asm__("llvm.experimental.gc.inttoptr")
+    __attribute__((nothrow));
 
 /* Layouts. An object is a fixed part and then any number of elements. Each part has a bitmap, or
  * null: bit i % 64 of word i / 64 is set if the part's i-th slot is a reference. */

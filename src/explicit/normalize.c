@@ -1,6 +1,8 @@
 /* Gives landing pads and references the forms that relocation needs. */
 #include "src/explicit/explicit.h"
 
+#include <string.h>
+
 static value_array invokes_into(struct module *module, LLVMBasicBlockRef pad) {
   value_array invokes = {0};
   EACH_USE (use, LLVMBasicBlockAsValue(pad))
@@ -129,6 +131,43 @@ static void define_lanes(struct module *module, LLVMValueRef shuffle) {
   replace_instruction(shuffle, whole);
 }
 
+/* Marks the lanes of a vector that the user takes. Returns false if it may take any. */
+static bool mark_taken_lanes(LLVMUseRef use, bool *is_taken) {
+  LLVMValueRef user = LLVMGetUser(use);
+  int64_t count = lane_count(LLVMTypeOf(LLVMGetUsedValue(use))), lane;
+  if (LLVMIsAExtractElementInst(user) && is_small_constant(LLVMGetOperand(user, 1), &lane) &&
+      lane >= 0 && lane < count)
+    return is_taken[lane] = true;
+  if (!LLVMIsAShuffleVectorInst(user))
+    return false;
+  for (unsigned i = 0; i < LLVMGetNumMaskElements(user); i++) {
+    lane = LLVMGetMaskValue(user, i) - (int64_t)operand_number(use) * count;
+    if (lane >= 0 && lane < count)
+      is_taken[lane] = true;
+  }
+  return true;
+}
+
+/* The vectorizer loads the numbers between references along with them, and may drop those lanes
+ * only after a safepoint. */
+static void clear_idle_lanes(struct module *module, LLVMValueRef load) {
+  unsigned count = lane_count(LLVMTypeOf(load));
+  bool *is_taken = NEW(&module->scratch, bool, count);
+  EACH_USE (use, load)
+    if (!mark_taken_lanes(use, is_taken))
+      return;
+  if (!memchr(is_taken, false, count))
+    return;
+  LLVMValueRef *lanes = NEW(&module->scratch, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++)
+    lanes[i] = LLVMConstInt(module->i32, is_taken[i] ? i : count, false);
+  build_after(module, load);
+  LLVMValueRef cleared = LLVMBuildShuffleVector(
+      module->builder, load, LLVMConstNull(LLVMTypeOf(load)), LLVMConstVector(lanes, count), "");
+  LLVMReplaceAllUsesWith(load, cleared);
+  LLVMSetOperand(cleared, 0, load);
+}
+
 void define_references(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
@@ -141,6 +180,9 @@ void define_references(struct module *module, LLVMValueRef function) {
       }
       if (LLVMIsAShuffleVectorInst(instruction) && is_traced(LLVMTypeOf(instruction)))
         define_lanes(module, instruction);
+      else if (LLVMIsALoadInst(instruction) && is_vector(LLVMTypeOf(instruction)) &&
+               is_traced(LLVMTypeOf(instruction)))
+        clear_idle_lanes(module, instruction);
     }
 }
 

@@ -75,9 +75,12 @@ static bool is_namesake(LLVMValueRef function, enum known known) {
   for (size_t i = 0; i < COUNT_OF(on_bytes); i++)
     if (known == KNOWN_LIBRARY_REENTER || strstr(name_of(function), on_bytes[i]))
       return false;
-  return is_traced(LLVMGetReturnType(LLVMGlobalGetValueType(function))) ||
-         (known == KNOWN_LIBRARY_LEAF && LLVMCountParams(function) &&
-          is_traced(LLVMTypeOf(LLVMGetFirstParam(function))));
+  LLVMTypeRef result = LLVMGetReturnType(LLVMGlobalGetValueType(function));
+  LLVMValueRef first = LLVMGetFirstParam(function);
+  bool is_on_numbers = known == KNOWN_LIBRARY_LEAF && *name_of(function) != '_';
+  return is_traced(result) || is_aggregate(result) ||
+         (is_on_numbers && first &&
+          (space_of(LLVMTypeOf(first)) != NONE || is_aggregate(LLVMTypeOf(first))));
 }
 
 static enum known classify(LLVMValueRef function) {

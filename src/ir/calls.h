@@ -47,6 +47,10 @@ static inline bool gives_first_argument(enum known known) {
   return known >= KNOWN_EXPECT && known <= KNOWN_THREAD_LOCAL_ADDRESS;
 }
 
+static inline bool is_masked_access(enum known known) {
+  return known >= KNOWN_MASKED_LOAD && known <= KNOWN_MASKED_COMPRESSING_STORE;
+}
+
 static inline bool is_library_function(enum known known) {
   return known >= KNOWN_LIBRARY_LEAF && known <= KNOWN_LIBRARY_BLOCKS;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 /* Managed functions all get this one: LLVM knows it, and inlines only between equal strategies. */
+#define COMPRESSED_LAYOUT "p2:32:32"
 #define COMMON_STRATEGY "statepoint-example"
 
 #define TAGGING_FLAG "stillpoint.tagging"
@@ -102,7 +103,7 @@ static const char *standard_layout(struct module *module) {
 static void choose_layout(struct module *module) {
   const char *layout = LLVMGetDataLayoutStr(module->ir);
   if (!*layout)
-    layout = arena_format(&module->arena, "%s-p2:32:32", standard_layout(module));
+    layout = arena_format(&module->arena, "%s-" COMPRESSED_LAYOUT, standard_layout(module));
   /* Linking keeps the layout of the first module, even if that has no references. */
   if ((module->is_managed || writes_protected_ir(module)) && !module->is_protected &&
       (meets_optimizer(module) || !strstr(layout, "ni:1") || !writes_explicit_ir(module)))
@@ -218,7 +219,13 @@ static void verify(struct module *module) {
       PUSH(&module->arena, renamed, {function, new_strategy_of(function)});
   EACH (each, renamed)
     LLVMSetGC(each->function, other_strategies[0]);
+  /* What is valid depends on the width of a compressed reference. */
+  bool lacks_layout = !*LLVMGetDataLayoutStr(module->ir);
+  if (lacks_layout)
+    LLVMSetDataLayout(module->ir, COMPRESSED_LAYOUT);
   report_invalid_ir(module, "the module");
+  if (lacks_layout)
+    LLVMSetDataLayout(module->ir, "");
   EACH (each, renamed)
     LLVMSetGC(each->function, each->strategy);
   stop_if_reported(module);

@@ -276,3 +276,21 @@ LLVMValueRef build_intrinsic(struct module *module, enum known intrinsic, LLVMTy
   return LLVMBuildCall2(module->builder, LLVMGlobalGetValueType(callee), callee, arguments, count,
                         "");
 }
+
+void mark_as_used(struct module *module, const char *list_name, value_array globals) {
+  if (!globals.count)
+    return;
+  LLVMValueRef used = LLVMGetNamedGlobal(module->ir, list_name);
+  LLVMValueRef earlier = used ? LLVMGetInitializer(used) : NULL;
+  for (int i = 0; earlier && i < LLVMGetNumOperands(earlier); i++)
+    PUSH(&module->scratch, globals, LLVMGetOperand(earlier, i));
+  EACH (global, globals)
+    *global = LLVMConstPointerCast(*global, module->pointer);
+  if (used)
+    LLVMDeleteGlobal(used);
+  LLVMValueRef list = LLVMConstArray2(module->pointer, globals.at, globals.count);
+  used = LLVMAddGlobal(module->ir, LLVMTypeOf(list), list_name);
+  LLVMSetInitializer(used, list);
+  LLVMSetLinkage(used, LLVMAppendingLinkage);
+  LLVMSetSection(used, "llvm.metadata");
+}

@@ -86,6 +86,9 @@ LLVMDIBuilderRef debug_builder(struct module *module);
 LLVMValueRef build_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef *types,
                              unsigned type_count, LLVMValueRef *arguments, unsigned count);
 
+/* Adds to `llvm.used` or `llvm.compiler.used`. */
+void mark_as_used(struct module *module, const char *list_name, value_array globals);
+
 /* Each expands to an array and its length. */
 #define LIST_OF(type, ...) (type[]){__VA_ARGS__}, (unsigned)COUNT_OF(((type[]){__VA_ARGS__}))
 #define VALUES(...) LIST_OF(LLVMValueRef, __VA_ARGS__)

@@ -28,6 +28,7 @@ void module_open(struct module *module, const char *name,
       .aggregates_with_references.arena = &module->arena,
       .recursive_calls.arena = &module->arena,
       .functions_without_polls.arena = &module->arena,
+      .borrowers.arena = &module->arena,
       .kept_parameters.arena = &module->arena,
       .notes.arena = &module->arena,
   };

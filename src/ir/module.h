@@ -59,7 +59,7 @@ struct module {
   bool asks_for_bases;
   uint32_t unit_flags; /* enum sp_unit_flag */
   struct table known_functions, markers, aggregates_with_references, protected_functions,
-      recursive_calls, functions_without_polls, kept_parameters;
+      recursive_calls, functions_without_polls, borrowers, kept_parameters;
 
   ARRAY(struct resource {
     void (*release)(void *);

@@ -59,7 +59,7 @@ struct target target_of(struct module *module, LLVMValueRef pointer) {
       struct offset offset = offset_of_gep(module, target.object);
       target.offset += offset.constant;
       target.exact &= !offset.terms.count;
-    } else if (opcode != LLVMAddrSpaceCast &&
+    } else if (opcode != LLVMAddrSpaceCast && !LLVMIsAGlobalAlias(target.object) &&
                known_callee(module, target.object) != KNOWN_THREAD_LOCAL_ADDRESS) {
       break;
     }

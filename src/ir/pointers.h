@@ -51,6 +51,10 @@ struct target {
 
 struct target target_of(struct module *module, LLVMValueRef pointer);
 
+static inline bool is_constant_memory(LLVMValueRef object) {
+  return LLVMIsAGlobalVariable(object) && LLVMIsGlobalConstant(object);
+}
+
 /* The operand that is the address, for a load, store or atomic; else NONE. */
 unsigned address_operand(LLVMValueRef instruction);
 

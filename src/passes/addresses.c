@@ -51,7 +51,10 @@ static LLVMValueRef build_pointer(struct tracing *state, LLVMValueRef integer) {
   } else if (opcode != LLVMAdd) {
     LLVMValueRef tag =
         LLVMBuildAnd(builder, LLVMGetOperand(integer, side), constant_i64(module, 7), "");
+    bool keeps_parity = !lowest_bit(other);
     other = LLVMBuildSub(builder, LLVMBuildBinOp(builder, opcode, tag, other, ""), tag, "");
+    if (keeps_parity) /* so that `lowest_bit` sees it */
+      other = LLVMBuildAnd(builder, other, constant_i64(module, -2), "");
   }
   return build_offset(module, pointer, other);
 }

@@ -5,7 +5,8 @@
 
 /* These attributes let LLVM delete dead allocations and forward stores. It must not learn that the
  * memory is zeroed or how large it is: it would then hoist guarded loads, and an integer field
- * could become a root. A hook for running out of memory may change any variable, or not return. */
+ * could become a root. Nor may it take the call to leave memory alone, or to return: that is up to
+ * the hook for running out of memory. */
 void describe_allocators(struct module *module) {
   enum { ALLOCATES = 1 };
   const enum known allocators[] = {KNOWN_ALLOC, KNOWN_ALLOC_COMPRESSED};
@@ -19,11 +20,6 @@ void describe_allocators(struct module *module) {
     add_attribute(module, function, ON_FUNCTION, "nounwind", 0);
     add_attribute(module, function, ON_FUNCTION, "allockind", ALLOCATES);
     add_string_attribute(module, function, "alloc-family", "gc");
-    if (LLVMGetNamedFunction(module->ir, "sp_on_out_of_memory"))
-      continue;
-    add_attribute(module, function, ON_FUNCTION, "willreturn", 0);
-    add_attribute(module, function, ON_FUNCTION, "memory",
-                  READS_HIDDEN_MEMORY | WRITES_HIDDEN_MEMORY);
   }
 }
 
@@ -37,15 +33,20 @@ static void forget_sizes(LLVMValueRef holder, LLVMTypeRef signature) {
     LLVMTypeRef type =
         !index ? LLVMGetReturnType(signature)
                : LLVMTypeOf((is_function ? LLVMGetParam : LLVMGetOperand)(holder, index - 1));
-    for (size_t i = 0; i < COUNT_OF(sizes) && is_traced(type); i++)
+    for (size_t i = 0; i < COUNT_OF(sizes) && space_of(type) != NONE; i++)
       remove_attribute(holder, index, sizes[i]);
   }
   if (is_traced(LLVMGetReturnType(signature)))
     remove_attribute(holder, ON_FUNCTION, "allocsize");
 }
 
+static bool may_hold_references(struct module *module, LLVMValueRef pointer) {
+  LLVMTypeRef type = target_of(module, pointer).type;
+  return !type || holds_references(module, type);
+}
+
 /* LLVM would replace the call by one of another function, with arguments in the wrong address
- * space, or by a copy that no pass has protected. */
+ * space, or by a copy or by loads that no pass has protected. */
 static bool must_stay_as_written(struct module *module, LLVMValueRef call) {
   static const char *const copies[] = {"mempcpy",      "bcopy",         "memccpy",
                                        "__memcpy_chk", "__memmove_chk", "__mempcpy_chk",
@@ -57,24 +58,77 @@ static bool must_stay_as_written(struct module *module, LLVMValueRef call) {
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     if (is_traced(LLVMTypeOf(LLVMGetOperand(call, i))))
       return true;
+  if (!strcmp(name_of(callee), "memcmp") || !strcmp(name_of(callee), "bcmp"))
+    return LLVMGetNumArgOperands(call) > 1 &&
+           may_hold_references(module, LLVMGetOperand(call, 0)) &&
+           may_hold_references(module, LLVMGetOperand(call, 1));
   for (size_t i = 0; i < COUNT_OF(copies); i++)
     if (!strcmp(name_of(callee), copies[i]))
       return true;
   return false;
 }
 
+static void forbid_inlining(struct module *module, LLVMValueRef call) {
+  remove_attribute(call, ON_FUNCTION, "alwaysinline");
+  add_attribute(module, call, ON_FUNCTION, "noinline", 0);
+}
+
+static void limit_call(struct module *module, LLVMValueRef call) {
+  forget_sizes(call, LLVMGetCalledFunctionType(call));
+  if (must_stay_as_written(module, call))
+    add_attribute(module, call, ON_FUNCTION, "nobuiltin", 0);
+  /* The inliner copies a byval argument with a memcpy of its own. */
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    if (byval_type(call, i) && holds_references(module, byval_type(call, i)))
+      forbid_inlining(module, call);
+  if (known_callee(module, call) == KNOWN_ASSUME &&
+      find_bundle(module, call, sizes[0], &(value_array){0}))
+    LLVMInstructionEraseFromParent(call);
+}
+
 void limit_assumptions(struct module *module, LLVMValueRef function) {
   forget_sizes(function, LLVMGlobalGetValueType(function));
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
-      if (is_call(instruction)) {
-        forget_sizes(instruction, LLVMGetCalledFunctionType(instruction));
-        if (must_stay_as_written(module, instruction))
-          add_attribute(module, instruction, ON_FUNCTION, "nobuiltin", 0);
-      }
-      for (size_t i = 0; i < COUNT_OF(sizes) && is_traced(LLVMTypeOf(instruction)); i++)
+      for (size_t i = 0; i < COUNT_OF(sizes) && LLVMHasMetadata(instruction); i++)
         LLVMSetMetadata(
             instruction,
             LLVMGetMDKindIDInContext(module->context, sizes[i], (unsigned)strlen(sizes[i])), NULL);
+      if (is_call(instruction))
+        limit_call(module, instruction);
     }
+}
+
+static bool takes_addresses(LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (instruction, block)
+      if (LLVMIsAPtrToIntInst(instruction))
+        return true;
+  return false;
+}
+
+/* The callee relies on the call to pin the object. Its result may depend on the address, so it must
+ * not be taken for pure. A leaf may be inlined, unless it evidently looks at addresses. */
+void keep_loan_in_place(struct module *module, LLVMValueRef call) {
+  LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+  bool has_body = callee && !LLVMIsDeclaration(callee);
+  if (!is_safepoint(module, call) && !(has_body && takes_addresses(callee)))
+    return;
+  forbid_inlining(module, call);
+  if (!has_body || !table_add(&module->borrowers, callee))
+    return;
+  remove_attribute(callee, ON_FUNCTION, "memory");
+  build_at_entry(module, callee);
+  build_intrinsic(module, KNOWN_SIDE_EFFECT, NULL, 0, NULL, 0);
+}
+
+/* A global keeps its object alive even if nothing reads it. */
+void keep_global_roots(struct module *module) {
+  value_array roots = {0};
+  EACH_GLOBAL (global, module)
+    if ((LLVMGetLinkage(global) == LLVMInternalLinkage ||
+         LLVMGetLinkage(global) == LLVMPrivateLinkage) &&
+        !LLVMIsGlobalConstant(global) && holds_references(module, LLVMGlobalGetValueType(global)))
+      PUSH(&module->scratch, roots, global);
+  mark_as_used(module, "llvm.compiler.used", roots);
 }

@@ -57,8 +57,7 @@ static bool may_copy_references(struct module *module, LLVMValueRef copy) {
   if (has_size && (uint64_t)size < 4)
     return false;
   /* A buffer of any type may hold what was just copied out of the heap, as in a swap. */
-  bool is_buffer = uses_builtin_collector(module) &&
-                   !(LLVMIsAGlobalVariable(source.object) && LLVMIsGlobalConstant(source.object));
+  bool is_buffer = uses_builtin_collector(module) && !is_constant_memory(source.object);
   return !source.type || is_buffer || holds_references(module, source.type);
 }
 

@@ -85,10 +85,11 @@ static void check_access(struct module *module, LLVMValueRef access, LLVMValueRe
            "use a tagging scheme");
 }
 
-/* Whether a function plainly leaves a pointer that it was given in a global, in the heap or with
- * its caller. */
+/* Whether a function plainly leaves a pointer that it was given in a global, in the heap or in its
+ * result. */
 static bool is_kept(struct module *module, LLVMValueRef parameter) {
   struct table seen = {.arena = &module->scratch};
+  LLVMValueRef function = LLVMGetParamParent(parameter);
   value_array pointers = {0};
   PUSH(&module->scratch, pointers, parameter);
   while (pointers.count) {
@@ -101,9 +102,9 @@ static bool is_kept(struct module *module, LLVMValueRef parameter) {
       if (stored_value(user) != pointer)
         continue;
       LLVMValueRef address = LLVMGetOperand(user, address_operand(user));
-      struct target target = target_of(module, address);
-      if (is_traced(LLVMTypeOf(address)) || LLVMIsAGlobalVariable(target.object) ||
-          (LLVMIsAArgument(target.object) && !target.type))
+      LLVMValueRef object = target_of(module, address).object;
+      if (is_traced(LLVMTypeOf(address)) || LLVMIsAGlobalVariable(object) ||
+          (object == LLVMGetFirstParam(function) && find_attribute(function, 1, "sret")))
         return true;
     }
   }

@@ -69,24 +69,31 @@ static void expand(struct module *module, LLVMValueRef call, const leaf_array *r
   }
 }
 
-/* Whether bytes of unknown type are copied into the memory, or too much else is done with it to
- * tell. */
+/* Whether the use of a pointer puts nothing in its memory but numbers, and lets nothing else do so.
+ */
+static bool writes_only_numbers(struct module *module, LLVMValueRef user, LLVMValueRef pointer) {
+  enum known known = known_callee(module, user);
+  if (is_copy(user, known))
+    return LLVMGetOperand(user, 0) != pointer ||
+           is_constant_memory(target_of(module, LLVMGetOperand(user, 1)).object);
+  if (address_operand(user) != NONE)
+    return stored_value(user) != pointer;
+  return is_only_a_hint(known) || known == KNOWN_MEMSET;
+}
+
+/* Whether memory without references may have been given the bytes of some, as in a swap. */
 static bool may_relay_references(struct module *module, LLVMValueRef memory) {
   enum { MOST_USES = 64 };
   LLVMValueRef pointers[MOST_USES + 1] = {memory};
   unsigned count = 1, uses = 0;
-  if (LLVMIsAGlobalVariable(memory) && LLVMIsGlobalConstant(memory))
-    return false;
-  for (unsigned next = 0; next < count; next++)
+  for (unsigned next = 0; next < count && !is_constant_memory(memory); next++)
     EACH_USE (use, pointers[next]) {
       LLVMValueRef user = LLVMGetUser(use);
-      enum known known = known_callee(module, user);
       if (uses++ == MOST_USES)
         return true;
       if (opcode_of(user) == LLVMGetElementPtr || opcode_of(user) == LLVMAddrSpaceCast)
         pointers[count++] = user;
-      else if (is_copy(user, known) && LLVMGetOperand(user, 0) == pointers[next] &&
-               !target_of(module, LLVMGetOperand(user, 1)).type)
+      else if (!writes_only_numbers(module, user, pointers[next]))
         return true;
     }
   return false;
@@ -137,12 +144,6 @@ static void expand_fill(struct module *module, LLVMValueRef call) {
 }
 
 void protect_copies(struct module *module, LLVMValueRef function) {
-  /* The inliner copies a byval argument with a memcpy of its own. */
-  for (unsigned i = 0; i < LLVMCountParams(function); i++)
-    if (byval_type(function, i) && holds_references(module, byval_type(function, i))) {
-      remove_attribute(function, ON_FUNCTION, "alwaysinline");
-      add_attribute(module, function, ON_FUNCTION, "noinline", 0);
-    }
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
       enum known known = known_callee(module, instruction);

@@ -102,7 +102,9 @@ static void check_cast(struct escapes *state, LLVMValueRef cast) {
   if (!is_traced(LLVMTypeOf(cast)) || !LLVMGetFirstUse(cast))
     return;
   bool is_outside_heap = target_of(module, source).type;
-  if (is_compressed(LLVMTypeOf(cast)) && (is_outside_heap || is_derived(state, source)))
+  /* Inlining may show such an object on a path that never runs; if it does, the cast traps. */
+  if (is_compressed(LLVMTypeOf(cast)) &&
+      ((is_outside_heap && !meets_optimizer(module)) || is_derived(state, source)))
     report(module, cast, "only null and the start of a heap object can be compressed");
   else if (!is_traced(LLVMTypeOf(source)) && !is_outside_heap)
     module->unit_flags |= SP_UNIT_INTERIOR;
@@ -116,7 +118,7 @@ static bool is_only_borrowed(struct module *module, LLVMValueRef call, unsigned 
 
 static void check_call(struct escapes *state, LLVMValueRef call) {
   enum known known = known_callee(state->module, call);
-  if (known == KNOWN_MASKED_STORE) {
+  if (is_masked_access(known) && masked_access_of(call).stores) {
     escape(state, call, masked_access_of(call).data);
   } else if (known == KNOWN_NOTHING || (known == KNOWN_OTHER_INTRINSIC &&
                                         holds_references(state->module, LLVMTypeOf(call)))) {

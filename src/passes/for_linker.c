@@ -41,20 +41,8 @@ static void keep_tables(struct module *module) {
   value_array kept = {0};
   EACH_GLOBAL (global, module)
     if (is_emitted(global) && LLVMGetSection(global) && is_bounded_section(LLVMGetSection(global)))
-      PUSH(&module->scratch, kept, LLVMConstPointerCast(global, module->pointer));
-  if (!kept.count)
-    return;
-  LLVMValueRef used = LLVMGetNamedGlobal(module->ir, "llvm.used");
-  LLVMValueRef earlier = used ? LLVMGetInitializer(used) : NULL;
-  for (int i = 0; earlier && i < LLVMGetNumOperands(earlier); i++)
-    PUSH(&module->scratch, kept, LLVMConstPointerCast(LLVMGetOperand(earlier, i), module->pointer));
-  if (used)
-    LLVMDeleteGlobal(used);
-  LLVMValueRef list = LLVMConstArray2(module->pointer, kept.at, kept.count);
-  used = LLVMAddGlobal(module->ir, LLVMTypeOf(list), "llvm.used");
-  LLVMSetInitializer(used, list);
-  LLVMSetLinkage(used, LLVMAppendingLinkage);
-  LLVMSetSection(used, "llvm.metadata");
+      PUSH(&module->scratch, kept, global);
+  mark_as_used(module, "llvm.used", kept);
 }
 
 void prepare_for_linker(struct module *module) {

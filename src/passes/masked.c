@@ -39,8 +39,7 @@ static void store_by_branches(struct module *module, LLVMValueRef store, enum kn
 void simplify_masked_accesses(struct module *module) {
   EACH_FUNCTION (function, module) {
     enum known known = LLVMGetIntrinsicID(function) ? known_function(module, function) : 0;
-    if (known < KNOWN_MASKED_LOAD || known > KNOWN_MASKED_COMPRESSING_STORE ||
-        (known == KNOWN_MASKED_STORE && uses_builtin_collector(module)))
+    if (!is_masked_access(known) || (known == KNOWN_MASKED_STORE && uses_builtin_collector(module)))
       continue;
     value_array calls = {0};
     EACH_USE (use, function) {

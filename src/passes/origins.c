@@ -105,8 +105,8 @@ static unsigned compute_parities(const struct origins *state, LLVMValueRef value
   if (known == KNOWN_DERIVED || is_foreign_result(module, value))
     return EVEN | ODD;
   if (!is_merge(value) && !is_pointer_cast(module, value) && !addressed_reference(module, value) &&
-      known != KNOWN_PROVEN_INTEGER && opcode != LLVMExtractElement &&
-      opcode != LLVMInsertElement && opcode != LLVMShuffleVector)
+      known != KNOWN_PROVEN_INTEGER && !gives_first_argument(known) && opcode != LLVMBitCast &&
+      opcode != LLVMExtractElement && opcode != LLVMInsertElement && opcode != LLVMShuffleVector)
     return EVEN;
   unsigned parities = 0;
   for (int i = 0; i < LLVMGetNumOperands(value); i++)

@@ -79,6 +79,9 @@ void protect_copies(struct module *module, LLVMValueRef function);
  * the C library can become something that hides a reference. It takes declarations too. */
 void limit_assumptions(struct module *module, LLVMValueRef function);
 void describe_allocators(struct module *module);
+void keep_global_roots(struct module *module);
+/* For a call that is lent an object's bytes. It moves the builder. */
+void keep_loan_in_place(struct module *module, LLVMValueRef call);
 
 /* Ensures: a `tail` call that its convention guarantees is a musttail call. */
 void keep_promised_tail_calls(struct module *module, LLVMValueRef function);

@@ -83,21 +83,35 @@ static void make_references_visible(struct module *module, LLVMValueRef function
   check_memory(module, function, true);
 }
 
+/* A function that is not managed may be inlined into one that is. */
 static void protect_from_optimizer(struct module *module) {
   EACH_FUNCTION (function, module) {
-    if (module->is_managed && (LLVMIsDeclaration(function) || is_managed(function)))
+    if (module->is_managed)
       limit_assumptions(module, function);
-    if (!is_managed_definition(function))
+    if (!module->is_managed || LLVMIsDeclaration(function))
       continue;
-    make_references_visible(module, function);
-    note_doubtful_escapes(module, function);
+    if (is_managed(function)) {
+      make_references_visible(module, function);
+      note_doubtful_escapes(module, function);
+      avoid_scalable_vectors(module, function);
+    }
     protect_addresses(module, function);
-    avoid_scalable_vectors(module, function);
     arena_reset(&module->scratch);
   }
   stop_if_reported(module);
   describe_allocators(module);
+  if (uses_builtin_collector(module))
+    keep_global_roots(module);
   after_pass(module, PASS_PROTECT, NULL);
+}
+
+static void follow_optimizer(struct module *module) {
+  /* It makes atomic copies of loops. */
+  if (uses_builtin_collector(module))
+    lower_gc_intrinsics(module);
+  EACH_FUNCTION (function, module)
+    if (module->is_managed && !is_managed(function))
+      unprotect(module, function);
 }
 
 static LLVMValueRef find_hook(struct module *module, const char *name, unsigned references) {
@@ -178,9 +192,8 @@ void prepare_module(struct module *module) {
   (module->is_protected ? take_up_protected : run_first_steps)(module);
   if (module->options->optimization)
     optimize(module, hooks);
-  /* The optimizer makes atomic copies of loops. */
-  if (meets_optimizer(module) && uses_builtin_collector(module))
-    lower_gc_intrinsics(module);
+  if (meets_optimizer(module))
+    follow_optimizer(module);
   simplify_masked_accesses(module);
   if (module->is_managed && uses_builtin_collector(module))
     redirect_thread_creation(module);

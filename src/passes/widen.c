@@ -46,10 +46,10 @@ static bool passes_pointer_on(struct module *module, LLVMValueRef instruction) {
   }
 }
 
-static bool is_seed(LLVMValueRef instruction) {
+static bool is_seed(struct module *module, LLVMValueRef instruction) {
   LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-  if (opcode == LLVMGetElementPtr)
-    return is_compressed(LLVMTypeOf(instruction));
+  if (opcode == LLVMGetElementPtr || opcode == LLVMCall)
+    return is_compressed(LLVMTypeOf(instruction)) && passes_pointer_on(module, instruction);
   return opcode == LLVMAddrSpaceCast && !is_traced(LLVMTypeOf(instruction)) &&
          is_traced(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
 }
@@ -188,6 +188,24 @@ static bool retype_memory_call(struct widening *state, LLVMValueRef call) {
   return true;
 }
 
+/* The full address of an offset can be compared only with the full address of the start. */
+static void widen_other_addresses(struct widening *state, LLVMValueRef address) {
+  EACH_USE (use, address) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (!LLVMIsAICmpInst(user) && LLVMGetInstructionOpcode(user) != LLVMSub)
+      continue;
+    unsigned side = LLVMGetOperand(user, 0) == address;
+    LLVMValueRef other = LLVMIsAPtrToIntInst(LLVMGetOperand(user, side));
+    LLVMValueRef start = other ? LLVMGetOperand(other, 0) : NULL;
+    if (!start || !is_compressed(LLVMTypeOf(start)) || table_get(&state->twins, start))
+      continue;
+    build_before(state->module, other);
+    LLVMSetOperand(
+        user, side,
+        LLVMBuildPtrToInt(state->module->builder, wide(state, start), LLVMTypeOf(other), ""));
+  }
+}
+
 static void rewrite_operand(struct widening *state, LLVMValueRef user, unsigned operand) {
   struct module *module = state->module;
   LLVMValueRef pointer = LLVMGetOperand(user, operand);
@@ -195,6 +213,8 @@ static void rewrite_operand(struct widening *state, LLVMValueRef user, unsigned 
   LLVMOpcode opcode = LLVMGetInstructionOpcode(user);
   if (operand == address_operand(user) || opcode == LLVMPtrToInt || opcode == LLVMICmp) {
     LLVMSetOperand(user, operand, wide(state, pointer));
+    if (opcode == LLVMPtrToInt && is_compressed(LLVMTypeOf(pointer)))
+      widen_other_addresses(state, user);
     return;
   }
   if (!twin)
@@ -204,9 +224,10 @@ static void rewrite_operand(struct widening *state, LLVMValueRef user, unsigned 
     report_escape(module, user, pointer);
   LLVMSetOperand(user, operand,
                  LLVMBuildAddrSpaceCast(module->builder, twin->value, LLVMTypeOf(pointer), ""));
-  /* The callee relies on the call to pin the object. */
-  if (is_call(user) && is_safepoint(module, user))
-    add_attribute(module, user, ON_FUNCTION, "noinline", 0);
+  if (is_call(user) && state->strict && meets_optimizer(module)) {
+    keep_loan_in_place(module, user);
+    build_before(module, user);
+  }
 }
 
 static bool dereferences_compressed(struct module *module, LLVMValueRef instruction) {
@@ -214,8 +235,11 @@ static bool dereferences_compressed(struct module *module, LLVMValueRef instruct
   if (address != NONE)
     return is_compressed(LLVMTypeOf(LLVMGetOperand(instruction, address)));
   enum known known = known_callee(module, instruction);
-  return (known == KNOWN_MEMSET || known == KNOWN_HIDDEN_COPY || known == KNOWN_HIDDEN_MOVE ||
-          is_copy(instruction, known)) &&
+  if (is_masked_access(known) && is_compressed(LLVMTypeOf(masked_access_of(instruction).address)))
+    refuse(module, instruction,
+           "a masked access cannot take a compressed address; cast it to addrspace(1) first");
+  return (known == KNOWN_MEMSET || known == KNOWN_MEMSET_INLINE || known == KNOWN_HIDDEN_COPY ||
+          known == KNOWN_HIDDEN_MOVE || is_copy(instruction, known)) &&
          (is_compressed(LLVMTypeOf(LLVMGetOperand(instruction, 0))) ||
           is_compressed(LLVMTypeOf(LLVMGetOperand(instruction, 1))));
 }
@@ -244,7 +268,7 @@ static void rewrite(struct widening *state, LLVMValueRef instruction) {
   struct module *module = state->module;
   struct twin *twin = table_get(&state->twins, instruction);
   build_before(module, instruction);
-  if (twin && (passes_pointer_on(module, instruction) || is_seed(instruction))) {
+  if (twin && (passes_pointer_on(module, instruction) || is_seed(module, instruction))) {
     twin->value = build_twin(state, instruction);
     PUSH(&module->scratch, state->replaced, instruction);
     return;
@@ -271,9 +295,9 @@ void widen_pointers(struct module *module, LLVMValueRef function, bool strict) {
   bool any = false;
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
-      if (is_seed(instruction))
+      if (is_seed(module, instruction))
         mark(&state, &work, instruction, true);
-      any = any || work.count || dereferences_compressed(module, instruction);
+      any = dereferences_compressed(module, instruction) || any || work.count;
     }
   if (!any)
     return;

@@ -20,6 +20,7 @@ declare ptr addrspace(1) @round(ptr addrspace(1))
 ; ELSEWHERE: define void @__llvm_deoptimize() { unreachable }
 
 @latest = global ptr addrspace(1) null
+@fields = global { ptr addrspace(1), i64, ptr addrspace(1) } zeroinitializer
 @minus_three = constant ptr addrspace(2) inttoptr (i32 -5 to ptr addrspace(2))
 
 ; The variant holds a reference only in the turns that a flag marks, and there are none.
@@ -73,6 +74,37 @@ define void @store_by_bits(ptr addrspace(1) %cell, ptr addrspace(2) %value) noin
   ret void
 }
 
+; The vectorizer loads references that way, with the numbers that lie between them.
+define ptr addrspace(1) @last_of_three(ptr %fields) noinline {
+  %all = load volatile <3 x ptr addrspace(1)>, ptr %fields, align 8
+  call void @move()
+  %ends = shufflevector <3 x ptr addrspace(1)> %all, <3 x ptr addrspace(1)> poison, <2 x i32> <i32 0, i32 2>
+  %last = extractelement <2 x ptr addrspace(1)> %ends, i32 1
+  ret ptr addrspace(1) %last
+}
+
+define i64 @after_mask(ptr addrspace(2) %narrow) noinline {
+  %masked = call ptr addrspace(2) @llvm.ptrmask.p2.i32(ptr addrspace(2) %narrow, i32 -8)
+  call void @move()
+  %number = load i64, ptr addrspace(2) %masked
+  ret i64 %number
+}
+
+define i64 @odd_byte(ptr addrspace(1) %box, i64 %index) noinline {
+  %inside = getelementptr i8, ptr addrspace(1) %box, i64 %index
+  %same = bitcast ptr addrspace(1) %inside to ptr addrspace(1)
+  %bits = ptrtoint ptr addrspace(1) %same to i64
+  %is_odd = trunc i64 %bits to i1
+  br i1 %is_odd, label %read, label %end
+read:
+  call void @move()
+  %byte = load i8, ptr addrspace(1) %same
+  %number = zext i8 %byte to i64
+  ret i64 %number
+end:
+  ret i64 -1
+}
+
 define i32 @main(i32 %arguments) {
   %flags = call ptr addrspace(1) @sp_alloc(i64 0, i64 200)
   %variant = call ptr addrspace(1) @box(i64 0)
@@ -116,5 +148,21 @@ define i32 @main(i32 %arguments) {
   %widened = addrspacecast ptr addrspace(2) %constant to ptr addrspace(1)
   %extended = ptrtoint ptr addrspace(1) %widened to i64
   call void @show_number(i64 %extended)
+
+; CHECK-NEXT: 1
+; CHECK-NEXT: 2
+  %unmasked = call i64 @after_mask(ptr addrspace(2) %stored)
+  call void @show_number(i64 %unmasked)
+  %two_in_second_byte = call ptr addrspace(1) @box(i64 512)
+  %second = call i64 @odd_byte(ptr addrspace(1) %two_in_second_byte, i64 1)
+  call void @show_number(i64 %second)
+
+; CHECK-NEXT: 1
+  %inside = getelementptr i8, ptr addrspace(1) %one, i64 14
+  %hash = ptrtoint ptr addrspace(1) %inside to i64
+  store i64 %hash, ptr getelementptr (i8, ptr @fields, i64 8)
+  store ptr addrspace(1) %one, ptr getelementptr (i8, ptr @fields, i64 16)
+  %last = call ptr addrspace(1) @last_of_three(ptr @fields)
+  call void @show(ptr addrspace(1) %last)
   ret i32 0
 }

@@ -56,6 +56,10 @@ APART Value text_or_sum(int wants_text, Value text, Value left, Value right, int
   return either;
 }
 
+APART Value with_bit_one(Value text) {
+  return sp_from_bits(sp_to_bits(text) | 2);
+}
+
 /* The optimizer makes a table of the offsets, which does not show that they are even. */
 APART Value column(Value text, int which) {
   switch (which) {
@@ -89,6 +93,8 @@ int main(int argc, char **argv) {
   printf("%c\n", *text_or_sum(argc, text, two, three, of_integers));
   // CHECK-NEXT: 5
   printf("%d\n", (int)sp_to_bits(text_or_sum(!argc, text, two, three, of_integers)) >> 1);
+  // CHECK-NEXT: c
+  printf("%c\n", *with_bit_one(text));
   Value chosen = column(text, argc);
   sp_collect();
   // CHECK-NEXT: c

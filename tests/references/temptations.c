@@ -45,6 +45,57 @@ APART void swap_through_bytes(void) {
   show(*old); // CHECK-NEXT: 2
 }
 
+static void save(char *bytes, Box SP_GC *cell) {
+  memcpy(bytes, (void *)cell, sizeof(Box));
+}
+
+APART void relay_through_helper(void) {
+  Box SP_GC *old = new_old_cell(), *fresh = sp_alloc(1, 0);
+  Box two = box(2);
+  *fresh = two;
+  char bytes[sizeof(Box)];
+  save(bytes, fresh);
+  memcpy((void *)old, bytes, sizeof bytes);
+  for (int i = 0; i < 20; i++)
+    box(-1);
+  show(*old); // CHECK-NEXT: 2
+}
+
+APART void compare_as_bytes(Box SP_GC *cell) {
+  Box same = *cell;
+  long matches = 0;
+  for (int i = 0; i < 5; i++) {
+    matches += !memcmp((void *)cell, (void *)&same, sizeof same);
+    sp_keep_alive(sp_alloc(0, 8));
+  }
+  show_number(matches); // CHECK-NEXT: 5
+}
+
+static uintptr_t address_of(const void *pointer) {
+  return (uintptr_t)pointer;
+}
+
+APART void lend_for_addresses(Box words) {
+  show_number((long)(address_of((void *)(words + 1)) - address_of((void *)words)));
+  // CHECK-NEXT: 8
+  move();
+  show_number((long)(address_of((void *)(words + 2)) - address_of((void *)words)));
+  // CHECK-NEXT: 16
+}
+
+static Box never_read;
+
+APART void hold_in_global(void) {
+  Box held = box(3);
+  never_read = held;
+  const void SP_GC *weak = sp_weak_new(held);
+  move();
+  show_number(sp_weak_get(weak) != NULL); // CHECK-NEXT: 1
+  never_read = NULL;
+  move();
+  show_number(sp_weak_get(weak) != NULL); // CHECK-NEXT: 0
+}
+
 __attribute__((pure)) APART long seems_pure(long number) {
   return *box(number);
 }
@@ -147,6 +198,13 @@ int main(int argc, char **argv) {
   (void)argv;
   copy_by_other_names();
   swap_through_bytes();
+  relay_through_helper();
+  Box SP_GC *cell = new_old_cell();
+  Box content = box(0);
+  *cell = content;
+  compare_as_bytes(cell);
+  lend_for_addresses(content);
+  hold_in_global();
   read_addresses_again(argc + 2);
   poll_between_addresses();
   leave_arrays_of_any_length(argc);
@@ -154,6 +212,9 @@ int main(int argc, char **argv) {
   struct link SP_GC *link = sp_alloc_compressed(1, 0);
   link_unless_end(link, argc > 1 ? link : (struct link SP_GC *)&end_of_list);
   show_number(!link->next); // CHECK-NEXT: 1
+
+  long *SP_COMPRESSED start = (long *SP_COMPRESSED)box(0);
+  show_number(&start[2] - start); // CHECK-NEXT: 2
 
   Box word = sp_alloc(0, sizeof(long));
   look_at(word); // CHECK-NEXT: 0
