@@ -32,6 +32,7 @@ static const char *limit_source;
 static unsigned long long unloads_seen;
 static bool interior; /* once true it stays so, as pointers outlive the code that made them */
 static bool barriers_intact; /* every store since the last collection had its barrier */
+static bool thread_vanished;
 
 static size_t compressed_reach(void) {
   return 4 * SP_GB << sp_encoding.shift;
@@ -58,6 +59,10 @@ static void note_units(void) {
   barriers_intact = !unloaded && units->in_all & SP_UNIT_BARRIERS;
   if (units->in_any & SP_UNIT_COMPRESSED)
     sp_collector_allow_compressed();
+}
+
+void sp_collector_distrust_barriers(void) {
+  thread_vanished = true;
 }
 
 /* In a container, the rest is left for side tables, stacks and the C library. */
@@ -228,6 +233,10 @@ bool sp_collector_run(enum sp_cause cause, size_t request) {
   sp_retire_chunks();
   sp_stats_end_phase(SP_PHASE_STOP);
   note_units();
+  if (thread_vanished) {
+    thread_vanished = barriers_intact = false;
+    sp_forget_unlogged();
+  }
   struct sp_plan plan = sp_policy_plan(cause, !barriers_intact);
   struct sp_outcome outcome = collect(plan);
   if (plan.whole)

@@ -14,6 +14,9 @@ void sp_collector_init(void);
 /* Fatal if the heap was laid out too large for compressed references. */
 void sp_collector_allow_compressed(void);
 
+/* In the child of a fork: a thread has vanished, perhaps between a store and its barrier. */
+void sp_collector_distrust_barriers(void);
+
 /* As sp_stop_world, and starts the clock of a pause. */
 bool sp_collector_stop(struct sp_context *caller);
 

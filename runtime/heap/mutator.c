@@ -63,8 +63,11 @@ void sp_collector_attach(void) {
   sp_mutator.young_start_compressed = sp_compress(sp_nursery.start);
 }
 
+/* Only the child of a fork detaches a thread other than the caller. */
 void sp_collector_detach(struct sp_mutator *mutator) {
   retire(mutator);
+  if (mutator != &sp_mutator)
+    sp_collector_distrust_barriers();
 }
 
 void sp_on_out_of_memory(bool (*hook)(size_t needed)) {
@@ -98,6 +101,7 @@ static uintptr_t take_large(uintptr_t header, size_t size, size_t refs, bool adm
   return object;
 }
 
+/* The thread has its span before a fork can happen, so that the child can leave it parsable. */
 static bool take_span(size_t least) {
   size_t most = sp_policy.stress ? least : sp_min(sp_mutator.span_total + SP_CHUNK, LONGEST_SPAN);
   pthread_mutex_lock(&lock);
@@ -105,14 +109,14 @@ static bool take_span(size_t least) {
                               ? sp_policy_take_old_span(sp_max(least, SHORTEST_OLD_SPAN), most)
                               : sp_nursery_take(least, most);
   sp_stats.allocated += sp_policy.pretenuring ? span.end - span.start : 0;
+  if (span.start) {
+    leave_span(&sp_mutator);
+    sp_mutator.span_start = span.start;
+    sp_mutator.span_end = span.end;
+    sp_mutator.span_total += span.end - span.start;
+  }
   pthread_mutex_unlock(&lock);
-  if (!span.start)
-    return false;
-  leave_span(&sp_mutator);
-  sp_mutator.span_start = span.start;
-  sp_mutator.span_end = span.end;
-  sp_mutator.span_total += span.end - span.start;
-  return true;
+  return span.start;
 }
 
 /* Another thread may fork at any point, and the child then leaves the chunk in this one's stead. */

@@ -27,6 +27,15 @@ void sp_forget_all(void) {
       set->bits[set->log[--set->logged]] = 0;
 }
 
+void sp_forget_unlogged(void) {
+  for (size_t width = 4; width <= 8; width += 4) {
+    uint64_t *bits = sp_remembered_set(width)->bits;
+    for (size_t i = 0; i < (sp_old.top - sp_old.start) / width / 64; i++)
+      if (bits[i]) /* a page that is only read takes no memory */
+        bits[i] = 0;
+  }
+}
+
 SP_INLINE void remember_if_young(uintptr_t slot, size_t width, void *unused) {
   (void)unused;
   if (sp_leads_to_young(sp_load(slot, width)))

@@ -40,6 +40,9 @@ void sp_remembered_init(struct sp_reservation *reservation);
 bool sp_is_remembered(uintptr_t slot, size_t width);
 void sp_forget_all(void);
 
+/* Clears every bit without trusting the log, which a barrier that was cut short has left behind. */
+void sp_forget_unlogged(void);
+
 /* The barriers of abi/fast_path.h. */
 __attribute__((visibility("default"))) void sp_remember(void *slot);
 __attribute__((visibility("default"))) void sp_remember_compressed(void *slot);
