@@ -155,25 +155,27 @@ static uintptr_t take_small(uintptr_t header, size_t size) {
   return object;
 }
 
-/* A thread allocates before it resumes the world, so that others cannot take the room first. */
+/* Only a whole-heap collection may end in failure. A thread allocates before it resumes the world,
+ * so that others cannot take the room first. */
 static uintptr_t collect_and_take(uintptr_t header, size_t size, size_t refs,
                                   struct sp_context *caller) {
   bool large = size > SP_LARGEST_SMALL;
   if (!sp_collector_stop(caller))
     return 0;
-  bool fits = sp_collector_run(large ? SP_CAUSE_LARGE : SP_CAUSE_NURSERY, large ? size : 0);
-  uintptr_t object = !fits   ? 0
-                     : large ? take_large(header, size, refs, true)
-                             : take_small(header, size);
+  bool fits = large || sp_collector_run(SP_CAUSE_NURSERY, 0);
+  uintptr_t object = fits && !large ? take_small(header, size) : 0;
+  if (fits && !object) {
+    fits = sp_collector_run(SP_CAUSE_NO_ROOM, large ? size : 0);
+    if (fits)
+      object = large ? take_large(header, size, refs, true) : take_small(header, size);
+  }
   size_t used = sp_old.used;
   sp_resume_world();
   if (object || hook_makes_room(size, caller))
     return object;
   if (!fits)
     sp_collector_out_of_memory(used, size);
-  if (large)
-    sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
-  sp_fatal("out of memory: pinned objects fill the young generation");
+  sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
 }
 
 static void collect(enum sp_cause cause, struct sp_context *caller) {

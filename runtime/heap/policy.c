@@ -126,7 +126,7 @@ static void plan_stress(struct sp_plan *plan) {
 }
 
 struct sp_plan sp_policy_plan(enum sp_cause cause, bool whole) {
-  struct sp_plan plan = {.whole = whole || cause == SP_CAUSE_LARGE || cause == SP_CAUSE_REQUEST};
+  struct sp_plan plan = {.whole = whole || cause == SP_CAUSE_NO_ROOM || cause == SP_CAUSE_REQUEST};
   size_t expected = sp_min(state.promoted, sp_nursery.used);
   plan.whole |= sp_old.used + expected > threshold() || state.whole_rounds ||
                 !sp_policy_fits(sp_nursery.used) ||
@@ -213,7 +213,7 @@ static void adapt_old_space(enum sp_cause cause, size_t request) {
  * passes over short holes, so all of it may come from the top of the space. */
 static bool may_pretenure(size_t request) {
   return state.futile && !sp_policy.pretenuring && !sp_policy.stress &&
-         !sp_nursery.survivors.count &&
+         !sp_nursery.survivors.count && sp_policy_fits(request + OLD_RUN) &&
          sp_old.top - sp_old.start + request + 2 * OLD_RUN < sp_policy.limit;
 }
 

@@ -10,7 +10,7 @@
 
 enum sp_cause {
   SP_CAUSE_NURSERY, /* its budget is spent */
-  SP_CAUSE_LARGE,   /* a large object needs room in the old space */
+  SP_CAUSE_NO_ROOM, /* for a large object, or for a small one even after a collection */
   SP_CAUSE_REQUEST, /* sp_collect */
   SP_CAUSE_STRESS,
 };

@@ -72,12 +72,13 @@ void sp_stats_end_phase(enum sp_phase phase) {
 }
 
 void sp_stats_end_pause(bool whole, size_t frames) {
-  uint64_t end = sp_stats_now();
+  uint64_t start = pause_start, end = sp_stats_now();
+  sp_stats_begin_pause(end); /* another collection may follow before the world resumes */
   if (sp_settings()->stats)
-    SP_PUSH(pauses[whole], end - pause_start);
+    SP_PUSH(pauses[whole], end - start);
   if (!has_timeline())
     return;
-  open_event('X', whole ? "whole-heap collection" : "young collection", pause_start, end);
+  open_event('X', whole ? "whole-heap collection" : "young collection", start, end);
   fprintf(timeline, "\"frames walked\":%zu,\"bytes promoted so far\":%zu}}", frames,
           sp_stats.promoted);
   open_event('C', "heap bytes", end, end);
