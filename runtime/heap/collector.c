@@ -171,7 +171,7 @@ static struct sp_outcome collect(struct sp_plan plan) {
 
   sp_pin_roots(&pinned, &roots, plan.whole);
   if (plan.whole)
-    sp_old_begin_marking(plan.sparse, plan.evacuation_budget);
+    sp_old_begin_marking(plan.sparse, plan.evacuation_budget, plan.tightly);
   sp_stats_end_phase(SP_PHASE_ROOTS);
   sp_trace_roots(trace_mode(plan.whole), &roots, &pinned);
   sp_stats_end_phase(SP_PHASE_TRACE);
@@ -203,10 +203,11 @@ static struct sp_outcome collect(struct sp_plan plan) {
   };
 }
 
-/* Marking is what measures fragmentation, so only a further pass can act on it. */
+/* Marking is what measures fragmentation, so only a further pass can act on it. Near the limit a
+ * pass moves 1/16 of the heap, and one that is worth repeating may free only 1/7 as much. */
 static void compact(enum sp_cause cause, size_t request) {
   struct sp_plan plan;
-  for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 64 &&
+  for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 512 &&
                                  sp_policy_plan_compaction(cause, request, &plan);) {
     before = sp_old.spread + sp_old.used;
     collect(plan);

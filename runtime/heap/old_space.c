@@ -59,6 +59,7 @@ static uintptr_t end_in_block(uintptr_t at, uintptr_t end) {
 }
 
 static bool marking;
+static size_t shortest_hole; /* that survivors are put in */
 
 static void claim(struct sp_region hole) {
   memset(sp_old.lines + line_of(hole.start), 1, (hole.end - hole.start) / SP_LINE);
@@ -77,7 +78,7 @@ uintptr_t sp_old_place(struct sp_old_filler *filler, struct sp_region *own, size
     /* An object longer than a sixteenth of the usual region would waste too much of one. */
     size_t most = size <= SP_BLOCK / 32 ? SP_BLOCK / 2 : 0;
     pthread_mutex_lock(&lock);
-    struct sp_region hole = find_hole(size, most);
+    struct sp_region hole = find_hole(sp_max(size, sp_min(shortest_hole, most)), most);
     if (!hole.start)
       sp_fatal("out of memory: the heap has filled its %zu MB of address space",
                (sp_old.end - sp_old.start) / SP_MB);
@@ -158,8 +159,9 @@ static void drop_holes(void) {
         (struct sp_region){0};
 }
 
-void sp_old_begin_marking(size_t sparse, size_t budget) {
+void sp_old_begin_marking(size_t sparse, size_t budget, bool tightly) {
   marking = true;
+  shortest_hole = tightly ? SP_BLOCK / 8 : 0;
   sp_old.evacuating = false;
   drop_holes();
   /* From the top down, as holes are filled from the bottom up. */
@@ -186,6 +188,7 @@ void sp_old_mark_long(struct sp_old_filler *filler, uintptr_t object, size_t siz
 
 void sp_old_end_marking(size_t quarantine) {
   marking = false;
+  shortest_hole = 0;
   drop_holes();
   for (size_t i = 0; i < SP_HOLE_CLASSES; i++)
     if (sp_old.rovers[i] * SP_LINE >= quarantine)

@@ -144,6 +144,7 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
   bool desperate = !sp_policy_fits(request);
   *plan = (struct sp_plan){
       .whole = true,
+      .tightly = desperate,
       .sparse = desperate ? SP_BLOCK - SP_BLOCK / 8 : SP_BLOCK / 2,
       .evacuation_budget = evacuation_budget(),
   };

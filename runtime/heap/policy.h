@@ -17,8 +17,9 @@ enum sp_cause {
 
 struct sp_plan {
   bool whole, check;
-  size_t sparse, evacuation_budget; /* as for sp_old_begin_marking */
-  size_t quarantine;                /* how far allocation goes before it reuses freed memory */
+  bool tightly; /* this and the next two are as for sp_old_begin_marking */
+  size_t sparse, evacuation_budget;
+  size_t quarantine; /* how far allocation goes before it reuses freed memory */
 };
 
 /* What one collection did. `overhead` is its other work, as the bytes that take as long to copy. */

@@ -7,6 +7,7 @@
 
 #include "runtime/support/public.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -144,6 +145,81 @@ static void pinned_object_prevents_pretenuring(void) {
     REQUIRE(cell[1] == roots[1] && fields(1)[0] == 42);
 }
 
+static void collect_young(void) {
+  for (size_t before = sp_stats.allocated; sp_stats.allocated == before;)
+    new_object(0, 8, false);
+}
+
+static pthread_barrier_t meeting;
+
+static void *meet_twice(void *unused) {
+  pthread_barrier_wait(&meeting);
+  pthread_barrier_wait(&meeting);
+  return unused;
+}
+
+/* One store has had none of its barrier, and one has its bit but no entry in the log. */
+static void *stop_within_barriers(void *unused) {
+  sp_attach();
+  grow_list(1, 3);
+  fields(0)[0] = roots[1];
+  fields(0)[1000] = roots[1];
+  size_t index = (roots[0] - sp_old.start) / 8 + 1000;
+  sp_remembered_set(8)->bits[index / 64] |= UINT64_C(1) << index % 64;
+  roots[1] = 0;
+  return sp_blocking(meet_twice, unused);
+}
+
+static void *meet_and_fork(void *child) {
+  pthread_t other;
+  pthread_barrier_init(&meeting, NULL, 2);
+  pthread_create(&other, NULL, stop_within_barriers, NULL);
+  pthread_barrier_wait(&meeting);
+  *(pid_t *)child = fork();
+  return NULL;
+}
+
+static void fork_cuts_barriers_short(void) {
+  roots[0] = new_object(10000, 0, false);
+  pid_t child;
+  sp_blocking(meet_and_fork, &child);
+  if (child) {
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    return;
+  }
+  collect_young();
+  REQUIRE(sp_is_old(fields(0)[0]));
+  grow_list(1, 5);
+  store_full(&fields(0)[1000], roots[1]);
+  collect_young();
+  REQUIRE(fields(0)[1000] == roots[1]);
+  roots[1] = fields(0)[0];
+  require_list(1, 3, 1);
+  _exit(0);
+}
+
+/* All survives a while, so the policy wants to pretenure all the way to the limit. */
+static void ring_of_buffers(void) {
+  enum { BYTES = 16376, COUNT = 25012 };
+  setenv("SP_WORKERS", "1", 1);
+  roots[0] = new_object(COUNT, 0, false);
+  for (size_t i = 0; i < (size_t)2 * COUNT; i++) {
+    uintptr_t buffer = new_object(0, BYTES, false);
+    store_full(&fields(0)[i % COUNT], buffer);
+  }
+}
+
+/* Lines stay in use for one object in each, and a pass of compaction may move only a few. */
+static void replace_at_random(void) {
+  enum { COUNT = 20 * SP_MB / 144 };
+  roots[0] = new_object(COUNT, 0, false);
+  for (size_t i = 0; i < (size_t)4 * COUNT; i++) {
+    uintptr_t entry = new_object(0, 128, false);
+    store_full(&fields(0)[i < COUNT ? i : (size_t)random() % COUNT], entry);
+  }
+}
+
 static void stress_moves_and_poisons(void) {
   grow_list(0, 1);
   sp_collect();
@@ -204,6 +280,9 @@ static struct scenario {
     PASSES(data_is_not_remembered, "SP_STRESS=0"),
     PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
     PASSES(pinned_object_prevents_pretenuring, "SP_HEAP_MAX="),
+    PASSES(fork_cuts_barriers_short, "SP_WORKERS=1"),
+    PASSES(ring_of_buffers, "SP_HEAP_MAX=614664K"),
+    PASSES(replace_at_random, "SP_HEAP_MAX=26M"),
     PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
 #ifndef __SANITIZE_ADDRESS__ /* which cannot work in little address space */
     PASSES(little_address_space, "SP_HEAP_MAX=100G"),
