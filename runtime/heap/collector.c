@@ -144,16 +144,27 @@ static unsigned trace_mode(bool whole) {
          (sp_compressed_in_use ? SP_TRACE_COMPRESSED : 0);
 }
 
-/* Weak references are cleared before finalizers bring their objects back. */
+/* Weak references are cleared before finalizers bring their objects back, and so are those that
+ * come back with them. */
 static void trace_weakly(bool whole) {
-  static sp_words finalizable;
-  sp_trace_ephemerons();
-  finalizable.count = 0;
-  sp_handles_find_finalizable(whole, &finalizable);
+  static sp_words due, finalizable;
+  sp_trace_ephemerons(&due);
+  sp_handles_find_finalizable(whole, &due, &finalizable);
   if (finalizable.count) {
     sp_trace_slots(&finalizable);
-    sp_trace_ephemerons();
+    sp_trace_ephemerons(&due);
   }
+  sp_empty_words(&due);
+  sp_empty_words(&finalizable);
+}
+
+/* Handles may have made these long, and only a whole-heap collection looks at them all. */
+static void drop_spare_roots(void) {
+  sp_words *lists[] = {&roots.full.slots, &roots.full.pinned, &roots.compressed.slots,
+                       &roots.compressed.pinned, &pinned};
+  for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+    if (lists[i]->count < lists[i]->capacity / 8)
+      sp_empty_words(lists[i]);
 }
 
 static void settle_roots(void) {
@@ -240,8 +251,10 @@ bool sp_collector_run(enum sp_cause cause, size_t request) {
   }
   struct sp_plan plan = sp_policy_plan(cause, !barriers_intact);
   struct sp_outcome outcome = collect(plan);
-  if (plan.whole)
+  if (plan.whole) {
     compact(cause, request);
+    drop_spare_roots();
+  }
   bool fits = !plan.whole || sp_policy_fits(request);
   sp_policy_adapt(cause, fits ? request : 0, plan.whole, outcome);
   sp_stats_end_pause(plan.whole, roots.managed_frames + roots.foreign_frames);

@@ -6,8 +6,9 @@
 #include "runtime/support/vector.h"
 
 /* Once all else is traced: traces the values whose keys are reached, until there are no more, and
- * clears the other ephemerons. It takes time in proportion to their number. */
-void sp_trace_ephemerons(void);
+ * clears the other ephemerons. The objects in `due` count as dead keys even if the trace has since
+ * reached them; this may reorder them. */
+void sp_trace_ephemerons(sp_words *due);
 
 /* The trace has come to a key with an SP_HEADER_AWAITED header. This puts its own header back, and
  * adds the ephemerons that waited for it to `ephemerons`. */

@@ -95,17 +95,20 @@ static void move(struct sp_handle *handle, struct sp_link **list) {
   sp_link(list, &handle->link);
 }
 
-static void find_finalizable(struct sp_link *list, sp_words *slots) {
+static void find_finalizable(struct sp_link *list, sp_words *due, sp_words *slots) {
   SP_EACH (sp_handle, handle, list) {
-    if (sp_unreached_object(handle->value))
+    uintptr_t object = sp_unreached_object(handle->value);
+    if (object) {
+      SP_PUSH(*due, object);
       move(handle, &fresh[DUE]);
+    }
     SP_PUSH(*slots, (uintptr_t)&handle->value);
   }
 }
 
-void sp_handles_find_finalizable(bool whole, sp_words *slots) {
-  find_finalizable(fresh[FINALIZABLE], slots);
-  find_finalizable(whole ? aged[FINALIZABLE] : NULL, slots);
+void sp_handles_find_finalizable(bool whole, sp_words *due, sp_words *slots) {
+  find_finalizable(fresh[FINALIZABLE], due, slots);
+  find_finalizable(whole ? aged[FINALIZABLE] : NULL, due, slots);
   if (fresh[DUE])
     sp_event_signal(&finalizers_due);
 }

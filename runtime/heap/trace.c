@@ -4,10 +4,6 @@
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/trace_loop.h"
 
-#include <stdlib.h>
-
-enum { KEPT_STACK = 1 << 17 }; /* a stack that grew beyond this is freed after the trace */
-
 static unsigned mode;
 
 void sp_trace_roots(unsigned new_mode, const struct sp_roots *roots, const sp_words *pinned) {
@@ -35,10 +31,14 @@ void sp_trace_slots(const sp_words *slots) {
   sp_crew_run(sp_turns[mode], NULL);
 }
 
-uintptr_t sp_unreached_object(uintptr_t value) {
+uintptr_t sp_traced_object(uintptr_t value) {
   if (!(mode & SP_TRACE_WHOLE ? sp_leads_to_heap(value) : sp_leads_to_young(value)))
     return 0;
-  uintptr_t object = mode & SP_TRACE_INTERIOR ? sp_find_object(value) : sp_word_of(value);
+  return mode & SP_TRACE_INTERIOR ? sp_find_object(value) : sp_word_of(value);
+}
+
+uintptr_t sp_unreached_object(uintptr_t value) {
+  uintptr_t object = sp_traced_object(value);
   if (!object || (sp_is_old(object) && sp_bitmap_has(sp_old.marks, object)))
     return 0;
   uintptr_t header = *sp_word(object);
@@ -46,9 +46,11 @@ uintptr_t sp_unreached_object(uintptr_t value) {
 }
 
 sp_words *sp_trace_found_ephemerons(void) {
-  for (struct sp_worker *helper = sp_workers + 1; helper < sp_workers + sp_crew_size(); helper++)
-    while (helper->ephemerons.count)
-      SP_PUSH(sp_workers->ephemerons, helper->ephemerons.items[--helper->ephemerons.count]);
+  for (struct sp_worker *helper = sp_workers + 1; helper < sp_workers + sp_crew_size(); helper++) {
+    for (size_t i = 0; i < helper->ephemerons.count; i++)
+      SP_PUSH(sp_workers->ephemerons, helper->ephemerons.items[i]);
+    sp_empty_words(&helper->ephemerons);
+  }
   return &sp_workers->ephemerons;
 }
 
@@ -62,12 +64,9 @@ struct sp_trace_result sp_trace_end(void) {
     result.promoted += worker->promoted;
     result.remembered += worker->remembered;
     worker->promoted = worker->remembered = 0;
-    for (sp_words *stack = worker->stacks; stack < worker->stacks + SP_STACK_KINDS; stack++) {
-      if (stack->capacity > KEPT_STACK) {
-        free(stack->items);
-        *stack = (sp_words){0};
-      }
-    }
+    for (sp_words *stack = worker->stacks; stack < worker->stacks + SP_STACK_KINDS; stack++)
+      sp_empty_words(stack);
+    sp_empty_words(&worker->ephemerons);
   }
   return result;
 }

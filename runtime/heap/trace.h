@@ -25,10 +25,14 @@ void sp_trace_roots(unsigned mode, const struct sp_roots *roots, const sp_words 
 /* Goes on from these full-width slots, on the calling thread alone. */
 void sp_trace_slots(const sp_words *slots);
 
-/* The object that a value leads to, if the trace is to decide its fate and has not reached it. */
+/* The object that a value leads to, if the trace is to decide its fate; else 0. */
+uintptr_t sp_traced_object(uintptr_t value);
+
+/* The same, but also 0 if the trace has reached it. */
 uintptr_t sp_unreached_object(uintptr_t value);
 
-/* The ephemerons reached so far. The caller removes those that it has dealt with. */
+/* The ephemerons reached so far. sp_trace_slots adds to them, and the caller removes those that
+ * it has dealt with. */
 sp_words *sp_trace_found_ephemerons(void);
 
 /* Afterwards the remembered sets hold exactly the old slots that lead to pinned young objects. */

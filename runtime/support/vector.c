@@ -28,3 +28,16 @@ void sp_sort_words(sp_words *words) {
   if (words->count > 1)
     qsort(words->items, words->count, sizeof *words->items, compare_words);
 }
+
+bool sp_sorted_words_have(const sp_words *words, uintptr_t word) {
+  return words->count && bsearch(&word, words->items, words->count, sizeof word, compare_words);
+}
+
+void sp_empty_words(sp_words *words) {
+  enum { KEPT = 1 << 17 };
+  words->count = 0;
+  if (words->capacity > KEPT) {
+    free(words->items);
+    *words = (sp_words){0};
+  }
+}

@@ -2,6 +2,7 @@
 #ifndef SP_RUNTIME_SUPPORT_VECTOR_H
 #define SP_RUNTIME_SUPPORT_VECTOR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,6 +29,10 @@
 typedef SP_VECTOR(uintptr_t) sp_words;
 
 void sp_sort_words(sp_words *words);
+bool sp_sorted_words_have(const sp_words *words, uintptr_t word);
+
+/* Also frees the vector's memory, unless that is little. */
+void sp_empty_words(sp_words *words);
 
 /* Both are fatal when the system has no memory left. */
 void *sp_grow(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -83,8 +83,37 @@ static void finalizers(void) {
   printf("on a thread: %ld %zu\n", total, sp_run_finalizers());
 }
 
+static void look_inside(Value object, void *unused) {
+  (void)unused;
+  Value SP_GC *fields = object;
+  printf("from inside: %d %d %ld %ld\n", sp_weak_get(fields[0]) != NULL,
+         sp_ephemeron_value(fields[1]) != NULL, sum(sp_weak_get(fields[2])),
+         sum(sp_weak_get(fields[3])));
+}
+
+// Only the finalizer's object leads to these: two to itself, one to a part of it, one to a live list.
+static __attribute__((noinline)) void drop_owner(Cell kept) {
+  Value SP_GC *owner = sp_alloc(5, 0);
+  owner[0] = sp_weak_new(owner);
+  owner[1] = sp_ephemeron_new(owner, kept);
+  owner[4] = range(2);
+  owner[2] = sp_weak_new(owner[4]);
+  owner[3] = sp_weak_new(kept);
+  sp_finalize(owner, look_inside, NULL);
+}
+
+static void revived_weak_references(void) {
+  Cell kept = range(3);
+  drop_owner(kept);
+  sp_collect();
+  // CHECK-NEXT: from inside: 0 0 3 6
+  sp_run_finalizers();
+  sp_keep_alive(kept);
+}
+
 int main(int argc, char **argv) {
   weak_references();
   chain(strtol(argv[argc - 1], NULL, 10));
   finalizers();
+  revived_weak_references();
 }
