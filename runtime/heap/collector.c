@@ -126,7 +126,7 @@ static struct sp_value_range compress_range(struct sp_value_range full) {
 /* Foreign code writes to these without barriers, before a collection and after it. */
 static void remember_lent(void) {
   for (size_t i = 0; i < roots.lent.count; i++)
-    sp_remember_object((void *)roots.lent.items[i]);
+    sp_remember_all_of(roots.lent.items[i]);
 }
 
 static void gather_roots(bool old_too) {
@@ -176,6 +176,7 @@ static void settle_roots(void) {
 
 static struct sp_outcome collect(struct sp_plan plan) {
   gather_roots(plan.whole || plan.check);
+  size_t slots = roots.run_slots + sp_remember_slots_of_objects();
   if (plan.check)
     sp_check_heap(&roots, interior, barriers_intact);
   size_t allocated = sp_nursery.used, old_before = sp_old.used;
@@ -208,7 +209,7 @@ static struct sp_outcome collect(struct sp_plan plan) {
       .promoted = traced.promoted,
       .overhead = (roots.managed_frames + roots.stacks) * MANAGED_FRAME_COST +
                   roots.foreign_frames * FOREIGN_FRAME_COST +
-                  (roots.run_slots + traced.remembered) * SLOT_COST + pinned.count * PIN_COST,
+                  (slots + traced.remembered) * SLOT_COST + pinned.count * PIN_COST,
       .threads = sp_world.thread_count,
       .forced_whole = !barriers_intact,
   };

@@ -21,8 +21,25 @@ SP_INLINE size_t sp_traced_elements(uintptr_t object, const struct sp_known_layo
              : 0;
 }
 
-/* Visits at least the reference slots that overlap the bytes from `start` to `end`. The two of an
- * ephemeron count. */
+/* Visits the slots of one part of a layout, which is at `part`, from the address `start` to `end`.
+ */
+SP_INLINE void sp_each_offset(uintptr_t part, const uint32_t *offsets, size_t count, size_t width,
+                              uintptr_t start, uintptr_t end,
+                              void (*visit)(uintptr_t slot, size_t width, void *data), void *data) {
+  size_t first = 0;
+  for (size_t last = start > part ? count : 0; first < last;) {
+    size_t middle = (first + last) / 2;
+    if (part + offsets[middle] + width <= start)
+      first = middle + 1;
+    else
+      last = middle;
+  }
+  for (size_t i = first; i < count && part + offsets[i] < end; i++)
+    visit(part + offsets[i], width, data);
+}
+
+/* Visits the reference slots that overlap the bytes from `start` to `end`. The two of an ephemeron
+ * count. */
 SP_INLINE void sp_each_slot(uintptr_t object, uintptr_t start, uintptr_t end,
                             void (*visit)(uintptr_t slot, size_t width, void *data), void *data) {
   uintptr_t header = sp_header(object), fields = object + SP_HEADER_SIZE;
@@ -35,16 +52,16 @@ SP_INLINE void sp_each_slot(uintptr_t object, uintptr_t start, uintptr_t end,
   }
   const struct sp_known_layout *layout = sp_layouts[sp_shape(header)];
   uintptr_t elements = fields + layout->size;
-  for (uint32_t i = 0; start < elements && i < layout->fixed_count; i++)
-    visit(fields + layout->offsets[i], width, data);
+  if (start < elements)
+    sp_each_offset(fields, layout->offsets, layout->fixed_count, width, start, end, visit, data);
   if (!layout->element_count)
     return;
   end = sp_min(end, elements + sp_traced_elements(object, layout) * layout->element_size);
   size_t skipped = (sp_max(start, elements) - elements) / layout->element_size;
   for (uintptr_t at = elements + skipped * layout->element_size; at < end;
        at += layout->element_size)
-    for (uint32_t i = 0; i < layout->element_count; i++)
-      visit(at + layout->offsets[layout->fixed_count + i], width, data);
+    sp_each_offset(at, layout->offsets + layout->fixed_count, layout->element_count, width, start,
+                   end, visit, data);
 }
 
 #endif

@@ -6,6 +6,7 @@
 enum { SHORT_COPY = 128 };
 
 struct sp_slot_set sp_remembered[2];
+static bool any_whole_object;
 
 void sp_remembered_init(struct sp_reservation *reservation) {
   for (size_t width = 4; width <= 8; width += 4) {
@@ -29,6 +30,7 @@ void sp_forget_all(void) {
 
 void sp_forget_unlogged(void) {
   for (size_t width = 4; width <= 8; width += 4) {
+    sp_remembered_set(width)->logged = 0;
     uint64_t *bits = sp_remembered_set(width)->bits;
     for (size_t i = 0; i < (sp_old.top - sp_old.start) / width / 64; i++)
       if (bits[i]) /* a page that is only read takes no memory */
@@ -79,21 +81,47 @@ void sp_remember_range(void *start, size_t size) {
     remember_fields(sp_find_object(first), first, first + size);
 }
 
-SP_INLINE void note_if_young(uintptr_t slot, size_t width, void *found) {
-  *(bool *)found |= sp_leads_to_young(sp_load(slot, width));
-}
-
-SP_INLINE void remember_regardless(uintptr_t slot, size_t width, void *unused) {
-  (void)unused;
-  sp_remember_slot(slot, width);
+void sp_remember_all_of(uintptr_t inside) {
+  uintptr_t object = sp_is_old(inside) ? sp_find_object(inside) : 0;
+  if (!object || !sp_shape(sp_header(object)))
+    return;
+  if (!SP_PEEK(&any_whole_object))
+    SP_POKE(&any_whole_object, true);
+  sp_remember_slot(object, 8);
 }
 
 /* A borrower may yet move a young reference to any field, and then leave by longjmp. */
 void sp_remember_object(void *inside) {
-  uintptr_t object = may_need_barrier((uintptr_t)inside) ? sp_find_object((uintptr_t)inside) : 0;
-  bool found = false;
-  if (object)
-    sp_each_slot(object, 0, UINTPTR_MAX, note_if_young, &found);
-  if (found)
-    sp_each_slot(object, 0, UINTPTR_MAX, remember_regardless, NULL);
+  if (may_need_barrier((uintptr_t)inside))
+    sp_remember_all_of((uintptr_t)inside);
+}
+
+SP_INLINE void count_and_remember(uintptr_t slot, size_t width, void *count) {
+  ++*(size_t *)count;
+  remember_if_young(slot, width, NULL);
+}
+
+/* A word that is in the log stays above zero until all slots are in, or it would be logged again.
+ */
+size_t sp_remember_slots_of_objects(void) {
+  struct sp_slot_set *set = sp_remembered_set(8);
+  size_t slots = 0, kept = 0;
+  if (!any_whole_object)
+    return 0;
+  any_whole_object = false;
+  for (size_t i = 0, count = set->logged; i < count; i++) {
+    uintptr_t first = sp_old.start + (size_t)set->log[i] * SP_BITMAP_SPAN;
+    uint64_t headers = set->bits[set->log[i]] & *sp_bitmap_word(sp_old.starts, first);
+    for (; headers; headers &= headers - 1)
+      sp_each_slot(first + 8 * (uintptr_t)__builtin_ctzll(headers), 0, UINTPTR_MAX,
+                   count_and_remember, &slots);
+  }
+  for (size_t i = 0; i < set->logged; i++) {
+    size_t index = set->log[i];
+    set->bits[index] &= ~*sp_bitmap_word(sp_old.starts, sp_old.start + index * SP_BITMAP_SPAN);
+    if (set->bits[index])
+      set->log[kept++] = (uint32_t)index;
+  }
+  set->logged = kept;
+  return slots;
 }

@@ -1,7 +1,8 @@
 /* The old slots that may lead to young objects, one set for each width of slot.
  *
  * A set is a bit for each slot of the old space, and a log of the words of bits that are not zero.
- * So a slot is there once however often it is written, and the log can never overflow. */
+ * So a slot is there once however often it is written, and the log can never overflow.
+ * Between collections, the bit of an object's header stands for all its slots. */
 #ifndef SP_RUNTIME_HEAP_REMEMBERED_H
 #define SP_RUNTIME_HEAP_REMEMBERED_H
 
@@ -42,6 +43,13 @@ void sp_forget_all(void);
 
 /* Clears every bit without trusting the log, which a barrier that was cut short has left behind. */
 void sp_forget_unlogged(void);
+
+/* Has the next collection look at every slot of the object at this address, if it is old. */
+void sp_remember_all_of(uintptr_t inside);
+
+/* Before a trace: replaces each such object by those of its slots that lead to young ones, and
+ * returns how many slots it looked at. */
+size_t sp_remember_slots_of_objects(void);
 
 /* The barriers of abi/fast_path.h. */
 __attribute__((visibility("default"))) void sp_remember(void *slot);

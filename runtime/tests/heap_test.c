@@ -1,4 +1,5 @@
 /* The heap's size, limits and messages. Each scenario gets a new process, and so a new heap. */
+#include "runtime/heap/layouts.h"
 #include "runtime/heap/policy.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/stats.h"
@@ -220,6 +221,70 @@ static void replace_at_random(void) {
   }
 }
 
+__attribute__((unused)) static size_t peak_resident(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return (size_t)usage.ru_maxrss * SP_KB;
+}
+
+static void weak_references_take_little_room(void) {
+  enum { COUNT = 2000000 };
+  roots[0] = new_object(COUNT, 0, false);
+  roots[1] = new_object(0, 8, false);
+  for (size_t i = 0; i < COUNT; i++) {
+    uintptr_t weak = (uintptr_t)sp_weak_new(fields(1));
+    store_full(&fields(0)[i], weak);
+  }
+  sp_collect();
+  REQUIRE(sp_weak_get((void *)fields(0)[COUNT / 2]) == fields(1));
+  roots[1] = 0;
+  sp_collect();
+  for (size_t i = 0; i < COUNT; i++)
+    REQUIRE(!sp_weak_get((void *)fields(0)[i]));
+  roots[0] = 0;
+  sp_collect();
+#ifndef __SANITIZE_ADDRESS__ /* which holds on to freed memory */
+  REQUIRE(peak_resident() < 110 * SP_MB);
+  REQUIRE(resident() < 36 * SP_MB);
+#endif
+}
+
+static void lending_is_noted_once(void) {
+  enum { COUNT = 100000 };
+  roots[0] = new_object(COUNT, 0, false);
+  grow_list(1, 3);
+  store_full(&fields(0)[0], roots[1]);
+  sp_remember_object(&fields(0)[5]);
+  REQUIRE(sp_remembered_set(8)->logged <= 2);
+  fields(0)[COUNT - 1] = fields(0)[0];
+  fields(0)[0] = roots[1] = 0;
+  collect_young();
+  roots[1] = fields(0)[COUNT - 1];
+  REQUIRE(sp_is_old(roots[1]));
+  require_list(1, 3, 1);
+}
+
+static void count_slot(uintptr_t slot, size_t width, void *count) {
+  (void)slot, (void)width;
+  ++*(size_t *)count;
+}
+
+static void short_copy_visits_few_slots(void) {
+  enum { WORDS = 64, PART = WORDS * 64 * 8 };
+  uint64_t odd[WORDS];
+  memset(odd, 0xAA, sizeof odd);
+  struct sp_layout layout = {
+      .size = PART, .references = odd, .element_size = PART, .element_references = odd};
+  uintptr_t object = (uintptr_t)sp_alloc_layout(sp_define_layout(&layout), 2);
+  for (size_t at = 0; at < (size_t)3 * PART; at += 4) {
+    size_t count = 0, expected = 0;
+    for (size_t slot = at / 16 * 16 + 8; slot < sp_min(at + 20, (size_t)3 * PART); slot += 16)
+      expected++;
+    sp_each_slot(object - SP_HEADER_SIZE, object + at, object + at + 20, count_slot, &count);
+    REQUIRE(count == expected);
+  }
+}
+
 static void stress_moves_and_poisons(void) {
   grow_list(0, 1);
   sp_collect();
@@ -283,6 +348,9 @@ static struct scenario {
     PASSES(fork_cuts_barriers_short, "SP_WORKERS=1"),
     PASSES(ring_of_buffers, "SP_HEAP_MAX=614664K"),
     PASSES(replace_at_random, "SP_HEAP_MAX=26M"),
+    PASSES(weak_references_take_little_room, "SP_HEAP_MAX=80M"),
+    PASSES(lending_is_noted_once, "SP_STRESS=0"),
+    PASSES(short_copy_visits_few_slots, "SP_STRESS=0"),
     PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
 #ifndef __SANITIZE_ADDRESS__ /* which cannot work in little address space */
     PASSES(little_address_space, "SP_HEAP_MAX=100G"),
