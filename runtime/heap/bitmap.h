@@ -64,6 +64,18 @@ SP_INLINE void sp_bitmap_clear(struct sp_bitmap bitmap, uintptr_t start, uintptr
            ((end - 1) / SP_BITMAP_SPAN - start / SP_BITMAP_SPAN + 1) * 8);
 }
 
+/* Clears the bits from `start` to `end` and no others. */
+SP_INLINE void sp_bitmap_clear_exactly(struct sp_bitmap bitmap, uintptr_t start, uintptr_t end) {
+  if (start >= end)
+    return;
+  uint64_t *first = sp_bitmap_word(bitmap, start), *last = sp_bitmap_word(bitmap, end - 8);
+  uint64_t below = *first & ~(UINT64_MAX << start / 8 % 64);
+  uint64_t above = *last & UINT64_MAX << (end - 8) / 8 % 64 << 1;
+  sp_bitmap_clear(bitmap, start, end);
+  *first |= below;
+  *last |= above;
+}
+
 /* The last set address at or before `address`, or 0. The search ends at the word of `floor`. */
 SP_INLINE uintptr_t sp_bitmap_last(struct sp_bitmap bitmap, uintptr_t address, uintptr_t floor) {
   uint64_t bits = SP_PEEK(sp_bitmap_word(bitmap, address)) << (63 - address / 8 % 64);

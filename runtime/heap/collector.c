@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 /* The time that each takes, as the bytes that can be copied in it. */
-enum { MANAGED_FRAME_COST = 64, FOREIGN_FRAME_COST = 2048, SLOT_COST = 8, PIN_COST = 256 };
+enum { MANAGED_FRAME_COST = 64, FOREIGN_FRAME_COST = 2048, SLOT_COST = 8, GAP_COST = 128 };
 
 /* The side tables index no more than this. */
 #define LARGEST_RESERVATION (1024 * SP_GB)
@@ -167,10 +167,9 @@ static void drop_spare_roots(void) {
       sp_empty_words(lists[i]);
 }
 
+/* All that is left in the nursery counts as old. */
 static void settle_roots(void) {
-  struct sp_value_range young = values_from(sp_nursery.start);
-  young.size = sp_nursery.survivors.count ? young.size : 0;
-  sp_roots_settle(&roots, young, compress_range(young));
+  sp_roots_settle(&roots, (struct sp_value_range){0}, (struct sp_value_range){0});
   sp_handles_age();
 }
 
@@ -179,13 +178,13 @@ static struct sp_outcome collect(struct sp_plan plan) {
   size_t slots = roots.run_slots + sp_remember_slots_of_objects();
   if (plan.check)
     sp_check_heap(&roots, interior, barriers_intact);
-  size_t allocated = sp_nursery.used, old_before = sp_old.used;
+  size_t allocated = sp_nursery.used, old_before = sp_old.used, held = sp_nursery.held;
 
-  sp_pin_roots(&pinned, &roots, plan.whole);
+  const sp_words *fixed = sp_pin_roots(&pinned, &roots, plan.whole);
   if (plan.whole)
     sp_old_begin_marking(plan.sparse, plan.evacuation_budget, plan.tightly);
   sp_stats_end_phase(SP_PHASE_ROOTS);
-  sp_trace_roots(trace_mode(plan.whole), &roots, &pinned);
+  sp_trace_roots(trace_mode(plan.whole), &roots, fixed);
   sp_stats_end_phase(SP_PHASE_TRACE);
   trace_weakly(plan.whole);
   struct sp_trace_result traced = sp_trace_end();
@@ -197,8 +196,8 @@ static struct sp_outcome collect(struct sp_plan plan) {
 
   sp_stats.allocated += allocated;
   sp_stats.promoted += traced.promoted;
-  sp_stats.peak = sp_max(sp_stats.peak, old_before + allocated + traced.promoted);
-  sp_nursery_reset(&pinned, plan.quarantine);
+  sp_stats.peak = sp_max(sp_stats.peak, old_before + held + allocated + traced.promoted);
+  sp_nursery_reset(&pinned, plan.whole, plan.quarantine);
   if (plan.whole)
     sp_old_end_marking(plan.quarantine ? plan.quarantine + 2 * sp_old.live : 0);
   settle_roots();
@@ -206,10 +205,11 @@ static struct sp_outcome collect(struct sp_plan plan) {
   sp_stats_end_phase(SP_PHASE_SWEEP);
   return (struct sp_outcome){
       .allocated = allocated,
-      .promoted = traced.promoted,
+      .promoted = traced.promoted + sp_nursery.held - sp_min(sp_nursery.held, held),
+      .upkeep = sp_pinned_bytes_to_scan() + (sp_max(sp_nursery.gaps.count, 1) - 1) * GAP_COST,
       .overhead = (roots.managed_frames + roots.stacks) * MANAGED_FRAME_COST +
                   roots.foreign_frames * FOREIGN_FRAME_COST +
-                  (slots + traced.remembered) * SLOT_COST + pinned.count * PIN_COST,
+                  (slots + traced.remembered) * SLOT_COST + pinned.count * SP_PIN_COST,
       .threads = sp_world.thread_count,
       .forced_whole = !barriers_intact,
   };

@@ -32,8 +32,7 @@ enum sp_stack_kind { SP_SLOTS, SP_GREY, SP_STACK_KINDS };
 struct sp_worker {
   _Alignas(128) sp_words stacks[SP_STACK_KINDS];
   SP_VECTOR(struct sp_chore) chores;
-  sp_words still_young; /* slots that lead to pinned young objects */
-  sp_words ephemerons;  /* that were reached, and whose fields were not looked at */
+  sp_words ephemerons; /* that were reached, and whose fields were not looked at */
   struct sp_old_filler *filler;
   size_t promoted, remembered;
 };

@@ -21,7 +21,7 @@ struct sp_handle {
 };
 
 pthread_mutex_t sp_handles_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sp_link *fresh[KINDS], *aged[KINDS]; /* an aged handle leads to nothing young */
+static struct sp_link *fresh[KINDS], *aged[KINDS]; /* no young collection affects an aged one */
 static struct sp_event finalizers_due;
 
 static struct sp_handle *add(enum kind kind, struct sp_handle contents) {
@@ -116,8 +116,7 @@ void sp_handles_find_finalizable(bool whole, sp_words *due, sp_words *slots) {
 void sp_handles_age(void) {
   for (enum kind kind = 0; kind < KINDS; kind++)
     SP_EACH (sp_handle, handle, kind == RANGE ? NULL : fresh[kind])
-      if (!sp_leads_to_young(handle->value))
-        move(handle, &aged[kind]);
+      move(handle, &aged[kind]);
 }
 
 static struct sp_handle *first_due(bool take) {

@@ -6,7 +6,7 @@
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 #include "runtime/heap/layouts.h"
-#include "runtime/heap/references.h"
+#include "runtime/heap/remembered.h"
 #include "runtime/heap/stats.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
@@ -119,6 +119,18 @@ static bool take_span(size_t least) {
   return span.start;
 }
 
+/* For an object that finds no gap between the nursery's survivors. The stores that initialize it
+ * may have no barrier. */
+static uintptr_t take_in_old_space(uintptr_t header, size_t size) {
+  pthread_mutex_lock(&lock);
+  uintptr_t object =
+      !sp_policy.pretenuring && sp_nursery_charge(size) ? sp_old_allocate_small(header, size) : 0;
+  pthread_mutex_unlock(&lock);
+  if (object)
+    sp_remember_all_of(object + SP_HEADER_SIZE);
+  return object;
+}
+
 /* Another thread may fork at any point, and the child then leaves the chunk in this one's stead. */
 static void enter_chunk(uintptr_t start, uintptr_t end) {
   leave_chunk(&sp_mutator);
@@ -138,7 +150,7 @@ static uintptr_t take_small(uintptr_t header, size_t size) {
     return sp_mutator.cursor - SP_HEADER_SIZE;
   }
   if (sp_mutator.span_end - sp_mutator.span_start < size && !take_span(size))
-    return 0;
+    return take_in_old_space(header, size);
   bool exact = size >= OWN_REGION || sp_policy.stress;
   uintptr_t end = sp_mutator.span_end, object = end - size;
   uintptr_t start = exact ? object : sp_max(object & -(uintptr_t)SP_CHUNK, sp_mutator.span_start);
@@ -169,7 +181,7 @@ static uintptr_t collect_and_take(uintptr_t header, size_t size, size_t refs,
     if (fits)
       object = large ? take_large(header, size, refs, true) : take_small(header, size);
   }
-  size_t used = sp_old.used;
+  size_t used = sp_policy_in_use();
   sp_resume_world();
   if (object || hook_makes_room(size, caller))
     return object;

@@ -1,5 +1,12 @@
 #include "runtime/heap/nursery.h"
 
+#include <stdlib.h>
+
+enum {
+  SHORTEST_GAP = 128,
+  SHORTEST_RELEASE = 64 * 1024, /* of a gap between survivors */
+};
+
 struct sp_nursery sp_nursery;
 
 void sp_nursery_init(struct sp_reservation *reservation) {
@@ -15,43 +22,51 @@ void sp_nursery_init(struct sp_reservation *reservation) {
       .starts = sp_bitmap_at(sp_take_table(reservation, size / 64), start),
       .indexed = {UINTPTR_MAX, 0},
   };
+  SP_PUSH(sp_nursery.gaps, reservation->young);
 }
 
-static void note_boundary(uintptr_t start, uintptr_t end) {
+static void note_boundary(uintptr_t start, uintptr_t end, uintptr_t boundary) {
   size_t offset = start - sp_nursery.start;
   for (size_t at = sp_round_up(offset, SP_CHUNK); at < end - sp_nursery.start; at += SP_CHUNK)
-    sp_nursery.chunks[at / SP_CHUNK].boundary = (uint32_t)offset;
+    sp_nursery.chunks[at / SP_CHUNK].boundary = (uint32_t)(boundary - sp_nursery.start);
 }
 
 void sp_nursery_zero(uintptr_t start, uintptr_t end) {
   if (start == end)
     return;
-  note_boundary(start, end);
+  note_boundary(start, end, start);
   memset((void *)start, 0, end - start);
 }
 
+static bool affords(size_t size) {
+  return sp_nursery.used + size <= sp_nursery.budget;
+}
+
+bool sp_nursery_charge(size_t size) {
+  bool afforded = affords(size);
+  sp_nursery.used += afforded ? size : 0;
+  return afforded;
+}
+
+/* The gaps that are passed over count as used, so allocation reaches no further than it has to. */
 struct sp_region sp_nursery_take(size_t least, size_t most) {
-  if (sp_nursery.used + least > sp_nursery.budget)
-    return (struct sp_region){0};
-  most = sp_min(most, sp_nursery.budget - sp_nursery.used);
-  for (;; sp_nursery.next_survivor++) {
-    bool blocked = sp_nursery.next_survivor < sp_nursery.survivors.count;
-    uintptr_t bound =
-        blocked ? sp_nursery.survivors.items[sp_nursery.next_survivor] : sp_nursery.end;
-    uintptr_t start = sp_nursery.frontier, end = start + least;
-    if (end <= bound) {
-      if (most > least)
-        end = sp_min(sp_round_up(start + most, SP_CHUNK), bound);
-      sp_nursery.used += end - start;
-      sp_nursery.frontier = end;
+  for (size_t passed = 0;
+       passed <= least && affords(least) && sp_nursery.next_gap < sp_nursery.gaps.count;
+       sp_nursery.next_gap++) {
+    struct sp_region gap = sp_nursery.gaps.items[sp_nursery.next_gap];
+    uintptr_t start = sp_max(sp_nursery.frontier, gap.start), end = start + least;
+    bool fits = end <= gap.end;
+    note_boundary(sp_nursery.frontier, start, start);
+    most = sp_min(most, sp_nursery.budget - sp_nursery.used);
+    end = sp_min(most > least ? sp_round_up(start + most, SP_CHUNK) : end, gap.end);
+    sp_nursery.used += end - start;
+    sp_nursery.frontier = end;
+    if (fits)
       return (struct sp_region){start, end};
-    }
-    if (!blocked)
-      return (struct sp_region){0};
-    sp_nursery_zero(start, bound);
-    sp_nursery.frontier = bound + sp_object_size(bound);
-    note_boundary(bound, sp_nursery.frontier);
+    sp_nursery_zero(start, end);
+    passed += end - start;
   }
+  return (struct sp_region){0};
 }
 
 SP_INLINE void parse(uintptr_t at, uintptr_t end, void (*visit)(uintptr_t object)) {
@@ -74,8 +89,9 @@ void sp_nursery_index(size_t chunk) {
   uintptr_t start = sp_nursery.start + chunk * SP_CHUNK, end = start + SP_CHUNK;
   sp_nursery.chunks[chunk].indexed = true;
   if (start < sp_nursery.frontier && end > sp_nursery.floor) {
-    uintptr_t boundary =
-        sp_max(sp_nursery.start + sp_nursery.chunks[chunk].boundary, sp_nursery.floor);
+    uintptr_t boundary = start > sp_nursery.floor
+                             ? sp_nursery.start + sp_nursery.chunks[chunk].boundary
+                             : sp_nursery.floor;
     parse(boundary, sp_min(end, sp_nursery.frontier), note_start);
     start = sp_min(start, boundary);
   }
@@ -92,31 +108,70 @@ void sp_nursery_each(void (*visit)(uintptr_t object)) {
   }
 }
 
+/* Those of the survivors stay. */
 static void forget_starts(void) {
   struct sp_region indexed = sp_nursery.indexed;
-  sp_bitmap_clear(sp_nursery.starts, indexed.start, indexed.end);
+  for (size_t i = 0; i < sp_nursery.gaps.count && sp_nursery.gaps.items[i].start < indexed.end; i++)
+    sp_bitmap_clear_exactly(sp_nursery.starts,
+                            sp_max(sp_nursery.gaps.items[i].start, indexed.start),
+                            sp_min(sp_nursery.gaps.items[i].end, indexed.end));
   for (uintptr_t at = indexed.start & -(uintptr_t)SP_CHUNK; at < indexed.end; at += SP_CHUNK)
     sp_nursery.chunks[(at - sp_nursery.start) / SP_CHUNK].indexed = false;
   sp_nursery.indexed = (struct sp_region){UINTPTR_MAX, 0};
-  for (size_t i = 0; i < sp_nursery.survivors.count; i++)
-    *sp_bitmap_word(sp_nursery.starts, sp_nursery.survivors.items[i]) = 0;
 }
 
-void sp_nursery_reset(const sp_words *pinned, size_t quarantine) {
+static void add_gap(uintptr_t start, uintptr_t end) {
+  if (end - start >= SHORTEST_GAP) {
+    SP_PUSH(sp_nursery.gaps, (struct sp_region){start, end});
+  } else {
+    memset((void *)start, 0, end - start);
+    sp_nursery.held += end - start;
+  }
+}
+
+static void forget_survivors(void) {
+  for (size_t i = 0; i < sp_nursery.survivors.count; i++)
+    sp_bitmap_unset(sp_nursery.starts, sp_nursery.survivors.items[i]);
+  sp_empty_words(&sp_nursery.survivors);
+  sp_nursery.held = sp_nursery.gaps.count = 0;
+  add_gap(sp_nursery.start, sp_nursery.end);
+}
+
+static void add_survivors(const uintptr_t *next, const uintptr_t *end) {
+  __typeof__(sp_nursery.gaps) before = sp_nursery.gaps;
+  memset(&sp_nursery.gaps, 0, sizeof sp_nursery.gaps);
+  for (size_t i = 0; i < before.count; i++) {
+    struct sp_region gap = before.items[i];
+    for (; next < end && *next < gap.end; next++) {
+      add_gap(gap.start, *next);
+      gap.start = *next + sp_object_size(*next);
+      sp_nursery.held += gap.start - *next;
+      SP_PUSH(sp_nursery.survivors, *next);
+      note_start(*next);
+    }
+    add_gap(gap.start, gap.end);
+  }
+  free(before.items);
+}
+
+void sp_nursery_reset(const sp_words *pinned, bool whole, size_t quarantine) {
   forget_starts();
+  if (whole)
+    forget_survivors();
+  size_t old = 0;
+  while (old < pinned->count && pinned->items[old] < sp_nursery.start)
+    old++;
+  if (old < pinned->count)
+    add_survivors(pinned->items + old, pinned->items + pinned->count);
+
   sp_nursery.touched = sp_max(sp_nursery.touched, sp_nursery.frontier);
   if (sp_nursery.frontier - sp_nursery.start >= quarantine)
     sp_nursery.frontier = sp_nursery.start;
   sp_nursery.floor = sp_nursery.frontier;
-  sp_nursery.used = sp_nursery.survivors.count = sp_nursery.next_survivor = 0;
-  for (size_t i = 0; i < pinned->count; i++) {
-    uintptr_t object = pinned->items[i];
-    if (object < sp_nursery.start)
-      continue;
-    SP_PUSH(sp_nursery.survivors, object);
-    note_start(object);
-    sp_nursery.next_survivor += object < sp_nursery.floor;
-  }
+  sp_nursery.used = sp_nursery.next_gap = 0;
+  while (sp_nursery.next_gap < sp_nursery.gaps.count &&
+         sp_nursery.gaps.items[sp_nursery.next_gap].end <= sp_nursery.floor)
+    sp_nursery.next_gap++;
 }
 
 struct sp_region sp_nursery_fresh(void) {
@@ -126,12 +181,15 @@ struct sp_region sp_nursery_fresh(void) {
 }
 
 void sp_nursery_release(size_t keep) {
-  uintptr_t kept = sp_nursery.start + keep;
-  if (sp_nursery.survivors.count)
-    kept =
-        sp_max(kept, sp_nursery.survivors.items[sp_nursery.survivors.count - 1] + SP_LARGEST_SMALL);
-  if (kept < sp_nursery.touched) {
-    sp_release(kept, sp_nursery.touched);
-    sp_nursery.touched = kept;
+  for (size_t i = 0; i < sp_nursery.gaps.count; i++) {
+    struct sp_region gap = sp_nursery.gaps.items[i];
+    uintptr_t kept = sp_min(gap.start + keep, gap.end);
+    keep -= kept - gap.start;
+    if (gap.end == sp_nursery.end && kept < sp_nursery.touched) {
+      sp_release(kept, sp_nursery.touched);
+      sp_nursery.touched = kept;
+    } else if (gap.end < sp_nursery.end && gap.end - kept >= SHORTEST_RELEASE) {
+      sp_release(kept, gap.end);
+    }
   }
 }

@@ -1,7 +1,7 @@
 /* The header of an object. Inside the collector an object goes by the address of its header.
  *
  *   bits 0-2   xx1  an object at rest, as in abi/fast_path.h
- *              1x0  the same, pinned for the current collection
+ *              1x0  the same, pinned as in pins.h
  *              000  a moved object: the word is the address of its new header
  *              010  a key that ephemerons wait for: the word, less 2, is where its header is kept
  *   bits 3-15  the size; 0 for a large object, whose size is in the word before the header

@@ -112,6 +112,15 @@ void sp_old_note_starts(uintptr_t start, uintptr_t end) {
   }
 }
 
+uintptr_t sp_old_allocate_small(uintptr_t header, size_t size) {
+  struct sp_region *hole = &sp_old.fillers->hole;
+  uintptr_t object = sp_old_place(sp_old.fillers, hole, size);
+  memset((void *)object, 0, size);
+  *sp_word(object) = header | size;
+  sp_bitmap_claim(sp_old.starts, object);
+  return object;
+}
+
 uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs) {
   struct sp_region hole = find_hole(SP_LARGE_PREFIX + size, 0);
   if (!hole.start)

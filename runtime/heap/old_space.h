@@ -66,6 +66,9 @@ struct sp_region sp_old_take(size_t least, size_t most);
 /* Sets those bits for a run of objects. The caller owns their lines. */
 void sp_old_note_starts(uintptr_t start, uintptr_t end);
 
+/* A zeroed small object with this header. Only one thread at a time may call this. */
+uintptr_t sp_old_allocate_small(uintptr_t header, size_t size);
+
 /* A zeroed large object with this header and prefix, or 0 if no hole is long enough. */
 uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 

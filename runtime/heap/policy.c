@@ -37,6 +37,9 @@ static struct {
   size_t promoted;       /* by the last collection, if it was a young one */
   size_t whole_rounds;   /* collections to come that are whole-heap because that is cheaper */
   size_t young_cost;     /* what the young collection before those promoted */
+  size_t upkeep;         /* of the nursery's survivors, */
+  size_t least_upkeep;   /* and what it was after the last whole-heap collection */
+  size_t extra_upkeep;   /* the differences since, summed over the collections */
   size_t stress_credit, stress_live;
   uint64_t random;
 } state;
@@ -46,14 +49,22 @@ static size_t least_room(void) {
   return sp_max(sp_policy.limit / 32, 2 * LEAST_NURSERY);
 }
 
+size_t sp_policy_in_use(void) {
+  return sp_old.used + sp_nursery.held;
+}
+
+static size_t live(void) {
+  return sp_old.live + sp_nursery.held;
+}
+
 static size_t room(size_t request) {
-  return sp_policy.limit - sp_min(sp_policy.limit, sp_old.used + request);
+  return sp_policy.limit - sp_min(sp_policy.limit, sp_policy_in_use() + request);
 }
 
 /* What the nursery, or the copies of an evacuation, may add to the memory that the process holds.
  * The free lines of a block that is in use cannot go back to the system, so they count as well. */
 static size_t headroom(void) {
-  size_t held = sp_min(sp_policy.limit, sp_max(sp_old.spread, sp_old.used));
+  size_t held = sp_min(sp_policy.limit, sp_max(sp_old.spread, sp_old.used) + sp_nursery.held);
   return sp_max(sp_policy.limit - held, sp_policy.limit / 16);
 }
 
@@ -63,7 +74,7 @@ bool sp_policy_fits(size_t request) {
 
 static size_t largest_nursery(void) {
   size_t wanted =
-      sp_min(sp_max(NURSERY_BASE, sp_old.live / 2), sp_max(headroom() / 2, 2 * LEAST_NURSERY));
+      sp_min(sp_max(NURSERY_BASE, live() / 2), sp_max(headroom() / 2, 2 * LEAST_NURSERY));
   return sp_min(wanted, (sp_nursery.end - sp_nursery.start) / 2);
 }
 
@@ -88,14 +99,19 @@ static size_t threshold(void) {
 }
 
 bool sp_policy_admit_large(size_t size) {
-  if (sp_old.used + size > threshold() || !sp_policy_fits(size + 2 * sp_nursery.used))
+  if (sp_policy_in_use() + size > threshold() || !sp_policy_fits(size + 2 * sp_nursery.used))
     return false;
   set_nursery_budget(size);
   return true;
 }
 
+/* Long enough to pay for the collections around it. */
+static size_t old_run(void) {
+  return OLD_RUN + state.upkeep;
+}
+
 struct sp_region sp_policy_take_old_span(size_t least, size_t most) {
-  if (state.pretenured >= OLD_RUN || !sp_policy_fits(least + most))
+  if (state.pretenured >= old_run() || !sp_policy_fits(least + most))
     return (struct sp_region){0};
   struct sp_region span = sp_old_take(least, most);
   state.pretenured += span.end - span.start;
@@ -125,12 +141,18 @@ static void plan_stress(struct sp_plan *plan) {
   plan->quarantine = sp_min(QUARANTINE, (sp_nursery.end - sp_nursery.start) / 4);
 }
 
+/* Most survivors are soon unpinned or dead, but only a whole-heap collection can tell. One is due
+ * when they have cost as much as it will. */
+static bool survivors_are_costly(void) {
+  return state.extra_upkeep > SP_MB + live() + sp_nursery.survivors.count * SP_PIN_COST;
+}
+
 struct sp_plan sp_policy_plan(enum sp_cause cause, bool whole) {
   struct sp_plan plan = {.whole = whole || cause == SP_CAUSE_NO_ROOM || cause == SP_CAUSE_REQUEST};
-  size_t expected = sp_min(state.promoted, sp_nursery.used);
-  plan.whole |= sp_old.used + expected > threshold() || state.whole_rounds ||
-                !sp_policy_fits(sp_nursery.used) ||
-                (sp_old.used > LEAST_GROWTH && state.allocated / IDLE_FACTOR > sp_old.used);
+  size_t expected = sp_min(state.promoted, sp_nursery.used), in_use = sp_policy_in_use();
+  plan.whole |= in_use + expected > threshold() || state.whole_rounds ||
+                !sp_policy_fits(sp_nursery.used) || survivors_are_costly() ||
+                (in_use > LEAST_GROWTH && state.allocated / IDLE_FACTOR > in_use);
   if (sp_policy.stress) {
     plan_stress(&plan);
   } else if (is_fragmented()) {
@@ -149,7 +171,7 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
       .evacuation_budget = evacuation_budget(),
   };
   if (desperate)
-    return sp_old.live + request < sp_policy.limit;
+    return live() + request < sp_policy.limit;
   return cause == SP_CAUSE_REQUEST && !sp_policy.stress && is_fragmented();
 }
 
@@ -157,8 +179,7 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
 static void watch_for_futility(struct sp_outcome outcome) {
   bool survived = outcome.promoted > outcome.allocated / 8 * 7;
   state.survived = survived ? state.survived + outcome.allocated : 0;
-  if (outcome.promoted < outcome.allocated / 2 || outcome.forced_whole ||
-      (outcome.threads > 1 && sp_nursery.survivors.count))
+  if (outcome.promoted < outcome.allocated / 2 || outcome.forced_whole)
     state.futile = 0;
   else if (state.futile)
     state.futile -= sp_min(state.futile, outcome.allocated);
@@ -171,7 +192,7 @@ static void adapt_nursery(struct sp_outcome outcome) {
   watch_for_futility(outcome);
   if (sample || state.futile)
     return;
-  size_t work = outcome.overhead + (outcome.threads - 1) * STOP_COST +
+  size_t work = outcome.overhead + outcome.upkeep + (outcome.threads - 1) * STOP_COST +
                 (outcome.forced_whole ? sp_old.live : outcome.promoted);
   state.calm = work < state.nursery / SHRINK_SHARE ? state.calm + 1 : 0;
   if (work > state.nursery / GROW_SHARE)
@@ -191,13 +212,13 @@ static void watch_for_nepotism(void) {
     state.whole_rounds = NEPOTISM_ROUNDS;
     state.young_cost = state.promoted;
   }
-  if (state.young_cost <= 2 * sp_old.live)
+  if (state.young_cost <= 2 * live())
     state.whole_rounds = 0;
 }
 
 static void adapt_old_space(enum sp_cause cause, size_t request) {
-  size_t growth = sp_max(sp_old.live + request, LEAST_GROWTH);
-  state.threshold = sp_old.used + request + growth;
+  size_t growth = sp_max(live() + request, LEAST_GROWTH);
+  state.threshold = sp_policy_in_use() + request + growth;
   /* Memory that a program may soon need again goes back slowly, unless it asked. */
   bool eager = cause == SP_CAUSE_REQUEST || state.allocated / IDLE_FACTOR > LEAST_GROWTH;
   state.spare = sp_max(growth + request, eager ? 0 : state.spare - state.spare / 4);
@@ -209,13 +230,14 @@ static void adapt_old_space(enum sp_cause cause, size_t request) {
   sp_nursery_release(sp_min(largest_nursery(), room(request)));
 }
 
-/* Each run is followed by a small nursery, which shows whether objects still survive. A pinned
- * young object rules a run out: a store that initializes an old object could lead to it. A run
- * passes over short holes, so all of it may come from the top of the space. */
+/* Each run is followed by a small nursery, which shows whether objects still survive, unless
+ * survivors have nearly filled it. A run passes over short holes, so all of it may come from the
+ * top of the space. */
 static bool may_pretenure(size_t request) {
-  return state.futile && !sp_policy.pretenuring && !sp_policy.stress &&
-         !sp_nursery.survivors.count && sp_policy_fits(request + OLD_RUN) &&
-         sp_old.top - sp_old.start + request + 2 * OLD_RUN < sp_policy.limit;
+  bool crowded = sp_nursery.held > (sp_nursery.end - sp_nursery.start) / 8 * 7;
+  return (crowded || (state.futile && !sp_policy.pretenuring)) && !sp_policy.stress &&
+         sp_policy_fits(request + old_run()) &&
+         sp_old.top - sp_old.start + sp_nursery.held + request + 2 * old_run() < sp_policy.limit;
 }
 
 /* The system takes long to clear fresh pages, so another processor has that done in time. The
@@ -233,7 +255,10 @@ void sp_policy_adapt(enum sp_cause cause, size_t request, bool whole, struct sp_
   state.allocated += outcome.allocated + state.pretenured;
   state.futile -= sp_min(state.futile, state.pretenured);
   state.pretenured = 0;
-  state.stress_live = whole ? sp_old.live : state.stress_live + outcome.promoted;
+  state.stress_live = whole ? live() : state.stress_live + outcome.promoted;
+  state.upkeep = outcome.upkeep;
+  state.least_upkeep = whole ? state.upkeep : sp_min(state.least_upkeep, state.upkeep);
+  state.extra_upkeep = whole ? 0 : state.extra_upkeep + state.upkeep - state.least_upkeep;
   if (cause == SP_CAUSE_NURSERY && !sp_policy.pretenuring)
     adapt_nursery(outcome);
   set_nursery_budget(request);

@@ -22,9 +22,14 @@ struct sp_plan {
   size_t quarantine; /* how far allocation goes before it reuses freed memory */
 };
 
-/* What one collection did. `overhead` is its other work, as the bytes that take as long to copy. */
+enum { SP_PIN_COST = 256 }; /* of pinning an object, as the bytes that take as long to copy */
+
+/* What one collection did. `promoted` includes what it left pinned in the nursery. `overhead` is
+ * its other work, as the bytes that take as long to copy. */
 struct sp_outcome {
   size_t allocated, promoted, overhead;
+  size_t
+      upkeep; /* likewise, what the nursery's survivors add to each young collection from now on */
   size_t threads;    /* that it stopped */
   bool forced_whole; /* it would have been a young one, if all code had barriers */
 };
@@ -32,12 +37,15 @@ struct sp_outcome {
 struct sp_policy {
   size_t limit; /* on the bytes in use in both generations */
   size_t stress;
-  /* Until the next collection, small objects are born old, and there is no young object at all. */
+  /* Until the next collection, small objects are born old, and the nursery holds only survivors. */
   bool pretenuring;
 };
 extern struct sp_policy sp_policy __attribute__((visibility("hidden")));
 
 void sp_policy_init(size_t limit, size_t stress);
+
+/* The bytes of the old space and of the nursery's survivors. */
+size_t sp_policy_in_use(void);
 
 /* Makes room for a large object within the limits, or returns false if that needs a collection. */
 bool sp_policy_admit_large(size_t size);

@@ -1,5 +1,6 @@
 #include "runtime/heap/stats.h"
 
+#include "runtime/heap/policy.h"
 #include "runtime/heap/references.h"
 #include "runtime/heap/settings.h"
 #include "runtime/roots/threads.h"
@@ -125,7 +126,7 @@ __attribute__((destructor)) static void finish(void) {
   fflush(stdout);
   print_pauses("young", &pauses[false]);
   print_pauses("whole-heap", &pauses[true]);
-  size_t in_use = sp_old.used + sp_nursery.used;
+  size_t in_use = sp_policy_in_use() + sp_nursery.used;
   fprintf(stderr, "stillpoint: allocated %.1f MB, promoted %.1f MB, peak heap %.1f MB\n",
           megabytes(sp_stats.allocated + sp_nursery.used), megabytes(sp_stats.promoted),
           megabytes(sp_max(sp_stats.peak, in_use)));

@@ -42,7 +42,7 @@ static void check_field(uintptr_t slot, size_t width, void *address) {
   uintptr_t value = sp_load(slot, width);
   const char *fault = fault_in(value);
   if (!fault && barriers_expected && sp_is_old(slot) && sp_leads_to_young(value) &&
-      !sp_is_remembered(slot, width))
+      !sp_is_remembered(slot, width) && !(*sp_word(sp_find_object(value)) & SP_HEADER_PINNED))
     fault = "was stored without a write barrier";
   if (fault)
     sp_fatal("heap check failed: field %zu of the object at %p holds %#" PRIxPTR ", which %s",
@@ -51,7 +51,8 @@ static void check_field(uintptr_t slot, size_t width, void *address) {
 
 static bool has_sound_header(uintptr_t object) {
   uintptr_t header = *sp_word(object);
-  if ((header & (SP_HEADER_MARK | SP_HEADER_PINNED)) != SP_HEADER_MARK)
+  uintptr_t state = header & (SP_HEADER_MARK | SP_HEADER_PINNED);
+  if (state != SP_HEADER_MARK && (state != SP_HEADER_PINNED || sp_is_old(object)))
     return false;
   const struct sp_known_layout *layout = sp_layouts[sp_shape(header)];
   size_t least =

@@ -57,10 +57,6 @@ sp_words *sp_trace_found_ephemerons(void) {
 struct sp_trace_result sp_trace_end(void) {
   struct sp_trace_result result = {0};
   for (struct sp_worker *worker = sp_workers; worker < sp_workers + sp_crew_size(); worker++) {
-    while (worker->still_young.count) {
-      uintptr_t slot = worker->still_young.items[--worker->still_young.count];
-      sp_remember_slot(slot & ~SP_NARROW, slot & SP_NARROW ? 4 : 8);
-    }
     result.promoted += worker->promoted;
     result.remembered += worker->remembered;
     worker->promoted = worker->remembered = 0;

@@ -35,7 +35,7 @@ uintptr_t sp_unreached_object(uintptr_t value);
  * it has dealt with. */
 sp_words *sp_trace_found_ephemerons(void);
 
-/* Afterwards the remembered sets hold exactly the old slots that lead to pinned young objects. */
+/* Afterwards the remembered sets are empty. */
 struct sp_trace_result sp_trace_end(void);
 
 #endif

@@ -95,8 +95,6 @@ SP_INLINE void follow(struct tracer *tracer, uintptr_t slot, uintptr_t value) {
     sp_key_reached(object, &tracer->worker->ephemerons);
     make_room(tracer);
     push(tracer, slot, value);
-  } else if (young) {
-    SP_PUSH(tracer->worker->still_young, slot);
   }
 }
 

@@ -128,22 +128,27 @@ static void pretenuring_starts_and_ends(void) {
   require_list(0, 4000000, 1);
 }
 
-/* A store that initializes a new object has no barrier. */
-static void pinned_object_prevents_pretenuring(void) {
-  roots[1] = new_object(0, 8, false);
-  fields(1)[0] = 42;
+/* A store that initializes a new object has no barrier, and needs none for a pinned survivor. */
+static void pinned_survivor_counts_as_old(void) {
+  roots[1] = new_object(1, 8, false);
+  fields(1)[1] = 42;
   struct sp_handle *pin = sp_pin(fields(1));
+  size_t born_old = 0;
   for (size_t i = 0; i < 3000000; i++) {
+    size_t before = sp_stats.promoted;
     uintptr_t cell = new_object(2, 0, false);
-    REQUIRE(sp_is_young(cell));
+    REQUIRE(sp_stats.promoted == before || !sp_remembered_set(8)->logged);
+    born_old += sp_is_old(cell);
     sp_word(cell)[0] = roots[0];
     sp_word(cell)[1] = roots[1];
     roots[0] = cell;
   }
+  REQUIRE(born_old > 1000000);
   sp_handle_free(pin);
   sp_collect();
+  REQUIRE(sp_is_old(roots[1]));
   for (const uintptr_t *cell = fields(0); cell; cell = sp_word(cell[0]))
-    REQUIRE(cell[1] == roots[1] && fields(1)[0] == 42);
+    REQUIRE(cell[1] == roots[1] && fields(1)[1] == 42);
 }
 
 static void collect_young(void) {
@@ -344,7 +349,7 @@ static struct scenario {
     PASSES(one_slot_is_logged_once, "SP_STRESS=0"),
     PASSES(data_is_not_remembered, "SP_STRESS=0"),
     PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
-    PASSES(pinned_object_prevents_pretenuring, "SP_HEAP_MAX="),
+    PASSES(pinned_survivor_counts_as_old, "SP_HEAP_MAX="),
     PASSES(fork_cuts_barriers_short, "SP_WORKERS=1"),
     PASSES(ring_of_buffers, "SP_HEAP_MAX=614664K"),
     PASSES(replace_at_random, "SP_HEAP_MAX=26M"),
