@@ -216,7 +216,7 @@ static struct sp_outcome collect(struct sp_plan plan) {
 }
 
 /* Marking is what measures fragmentation, so only a further pass can act on it. Near the limit a
- * pass moves 1/16 of the heap, and one that is worth repeating may free only 1/7 as much. */
+ * pass moves 1/16 of the heap, and one that is worth repeating may free only 1/15 as much. */
 static void compact(enum sp_cause cause, size_t request) {
   struct sp_plan plan;
   for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 512 &&

@@ -168,11 +168,24 @@ static void drop_holes(void) {
         (struct sp_region){0};
 }
 
+/* Lowers `sparse` as far as leaves blocks for all of the budget. */
+static size_t sparsest(size_t sparse, size_t budget) {
+  enum { STEP = SP_BLOCK / 64 };
+  size_t bytes[SP_BLOCK / STEP + 1] = {0}, steps = 0;
+  for (size_t i = 0; i < block_count(); i++)
+    bytes[sp_round_up(sp_min(sp_old.blocks[i].live, SP_BLOCK), STEP) / STEP] +=
+        sp_old.blocks[i].live;
+  for (size_t sum = 0; sum < budget && steps * STEP < sparse;)
+    sum += bytes[++steps];
+  return steps * STEP;
+}
+
 void sp_old_begin_marking(size_t sparse, size_t budget, bool tightly) {
   marking = true;
   shortest_hole = tightly ? SP_BLOCK / 8 : 0;
   sp_old.evacuating = false;
   drop_holes();
+  sparse = tightly ? sparsest(sparse, budget) : sparse;
   /* From the top down, as holes are filled from the bottom up. */
   for (size_t i = block_count(); i--;) {
     struct sp_block *block = &sp_old.blocks[i];

@@ -76,8 +76,8 @@ uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 uintptr_t sp_old_object_before(uintptr_t word);
 
 /* Starts marking. Blocks with at most `sparse` live bytes are chosen for evacuation, until they
- * hold `budget` bytes. Copies are packed `tightly` by passing over short holes, which may each lose
- * half their bytes to an object that does not fit. */
+ * hold `budget` bytes. To pack `tightly`, it takes the sparsest, and copies pass over short holes,
+ * which may each lose half their bytes to an object that does not fit. */
 void sp_old_begin_marking(size_t sparse, size_t budget, bool tightly);
 
 /* Marks the lines of an object that covers more than two. */

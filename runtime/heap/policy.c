@@ -167,7 +167,7 @@ bool sp_policy_plan_compaction(enum sp_cause cause, size_t request, struct sp_pl
   *plan = (struct sp_plan){
       .whole = true,
       .tightly = desperate,
-      .sparse = desperate ? SP_BLOCK - SP_BLOCK / 8 : SP_BLOCK / 2,
+      .sparse = desperate ? SP_BLOCK - SP_BLOCK / 16 : SP_BLOCK / 2,
       .evacuation_budget = evacuation_budget(),
   };
   if (desperate)
