@@ -119,11 +119,27 @@ static void copy_fields(size_t to, size_t from) {
     sp_remember_object(start);
 }
 
+/* A pin takes the place of an earlier one, whose object must not have moved. */
+static void pin(size_t root) {
+  enum { PINS = 256 };
+  static struct {
+    struct sp_handle *handle;
+    uintptr_t value;
+  } pins[PINS];
+  size_t i = below(PINS);
+  if (pins[i].handle)
+    assert_int_equal(sp_handle_get(pins[i].handle), pins[i].value);
+  sp_handle_free(pins[i].handle);
+  pins[i].handle = sp_pin((void *)(pins[i].value = roots[root]));
+}
+
 /* Root 0 always holds the hub, a long array that keeps much of the graph alive. */
 static void mutate(void) {
   size_t root = below(4) ? below(ROOT_COUNT) : 0, other = 1 + below(ROOT_COUNT - 1);
   size_t choice = below(16);
   struct node *node = model[root].node;
+  if (below(32) == 0)
+    pin(other);
   if (choice < 4 || !node || !node->refs) {
     size_t refs = random_size(5);
     create(choice < 4 ? other : root, refs, random_size(30));

@@ -151,6 +151,36 @@ static void pinned_survivor_counts_as_old(void) {
     REQUIRE(cell[1] == roots[1] && fields(1)[1] == 42);
 }
 
+/* Most objects die, so the policy has no other reason to pretenure. */
+static void pins_fill_the_nursery(void) {
+  enum { BYTES = 4000, COUNT = 150 * SP_MB / BYTES };
+  for (size_t i = 0; i < COUNT; i++) {
+    sp_pin((void *)new_object(0, BYTES, false));
+    grow_list(0, 1);
+    fields(0)[1] = i;
+    for (size_t k = 0; k < 3; k++)
+      new_object(0, BYTES / 2, false);
+  }
+  REQUIRE(sp_nursery.held > (sp_nursery.end - sp_nursery.start) / 4 * 3);
+  sp_collect();
+  require_list(0, COUNT, 1);
+}
+
+static void unpinned_survivors_go_unasked(void) {
+  for (size_t i = 0; i < 200; i++) {
+    struct sp_handle *pins[20];
+    for (size_t k = 0; k < 20; k++) {
+      new_object(0, 200, false);
+      pins[k] = sp_pin((void *)new_object(1, 0, false));
+    }
+    for (size_t before = sp_stats.allocated; sp_stats.allocated == before;)
+      new_object(0, 400, false);
+    for (size_t k = 0; k < 20; k++)
+      sp_handle_free(pins[k]);
+    REQUIRE(sp_nursery.survivors.count < 2000);
+  }
+}
+
 static void collect_young(void) {
   for (size_t before = sp_stats.allocated; sp_stats.allocated == before;)
     new_object(0, 8, false);
@@ -350,6 +380,8 @@ static struct scenario {
     PASSES(data_is_not_remembered, "SP_STRESS=0"),
     PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
     PASSES(pinned_survivor_counts_as_old, "SP_HEAP_MAX="),
+    PASSES(pins_fill_the_nursery, "SP_HEAP_MAX=200M"),
+    PASSES(unpinned_survivors_go_unasked, "SP_HEAP_MAX="),
     PASSES(fork_cuts_barriers_short, "SP_WORKERS=1"),
     PASSES(ring_of_buffers, "SP_HEAP_MAX=614664K"),
     PASSES(replace_at_random, "SP_HEAP_MAX=26M"),
