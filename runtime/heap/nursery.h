@@ -1,9 +1,9 @@
 /* The young generation: regions, handed out in address order until the budget is spent.
  *
  * From `floor` to `frontier` the memory can be parsed upwards: it holds only whole objects and zero
- * words. Outside that range the only objects are the `survivors`, which a collection has
- * found pinned since the last whole-heap one began. Regions are cut from the `gaps` between them.
- * What is too short to be a gap holds zeros. */
+ * words. Outside that range the only objects are the `survivors`, which a collection has found
+ * pinned since the last whole-heap one began. Regions are cut from the `gaps` between them. What is
+ * too short to be a gap holds zeros. */
 #ifndef SP_RUNTIME_HEAP_NURSERY_H
 #define SP_RUNTIME_HEAP_NURSERY_H
 
