@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 /* The time that each takes, as the bytes that can be copied in it. */
-enum { MANAGED_FRAME_COST = 64, FOREIGN_FRAME_COST = 2048, SLOT_COST = 8, PIN_COST = 256 };
+enum { MANAGED_FRAME_COST = 64, FOREIGN_FRAME_COST = 2048, SLOT_COST = 8, GAP_COST = 128 };
 
 /* The side tables index no more than this. */
 #define LARGEST_RESERVATION (1024 * SP_GB)
@@ -32,6 +32,7 @@ static const char *limit_source;
 static unsigned long long unloads_seen;
 static bool interior; /* once true it stays so, as pointers outlive the code that made them */
 static bool barriers_intact; /* every store since the last collection had its barrier */
+static bool thread_vanished;
 
 static size_t compressed_reach(void) {
   return 4 * SP_GB << sp_encoding.shift;
@@ -58,6 +59,10 @@ static void note_units(void) {
   barriers_intact = !unloaded && units->in_all & SP_UNIT_BARRIERS;
   if (units->in_any & SP_UNIT_COMPRESSED)
     sp_collector_allow_compressed();
+}
+
+void sp_collector_distrust_barriers(void) {
+  thread_vanished = true;
 }
 
 /* In a container, the rest is left for side tables, stacks and the C library. */
@@ -121,7 +126,7 @@ static struct sp_value_range compress_range(struct sp_value_range full) {
 /* Foreign code writes to these without barriers, before a collection and after it. */
 static void remember_lent(void) {
   for (size_t i = 0; i < roots.lent.count; i++)
-    sp_remember_object((void *)roots.lent.items[i]);
+    sp_remember_all_of(roots.lent.items[i]);
 }
 
 static void gather_roots(bool old_too) {
@@ -139,36 +144,47 @@ static unsigned trace_mode(bool whole) {
          (sp_compressed_in_use ? SP_TRACE_COMPRESSED : 0);
 }
 
-/* Weak references are cleared before finalizers bring their objects back. */
+/* Weak references are cleared before finalizers bring their objects back, and so are those that
+ * come back with them. */
 static void trace_weakly(bool whole) {
-  static sp_words finalizable;
-  sp_trace_ephemerons();
-  finalizable.count = 0;
-  sp_handles_find_finalizable(whole, &finalizable);
+  static sp_words due, finalizable;
+  sp_trace_ephemerons(&due);
+  sp_handles_find_finalizable(whole, &due, &finalizable);
   if (finalizable.count) {
     sp_trace_slots(&finalizable);
-    sp_trace_ephemerons();
+    sp_trace_ephemerons(&due);
   }
+  sp_empty_words(&due);
+  sp_empty_words(&finalizable);
 }
 
+/* Handles may have made these long, and only a whole-heap collection looks at them all. */
+static void drop_spare_roots(void) {
+  sp_words *lists[] = {&roots.full.slots, &roots.full.pinned, &roots.compressed.slots,
+                       &roots.compressed.pinned, &pinned};
+  for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+    if (lists[i]->count < lists[i]->capacity / 8)
+      sp_empty_words(lists[i]);
+}
+
+/* All that is left in the nursery counts as old. */
 static void settle_roots(void) {
-  struct sp_value_range young = values_from(sp_nursery.start);
-  young.size = sp_nursery.survivors.count ? young.size : 0;
-  sp_roots_settle(&roots, young, compress_range(young));
+  sp_roots_settle(&roots, (struct sp_value_range){0}, (struct sp_value_range){0});
   sp_handles_age();
 }
 
 static struct sp_outcome collect(struct sp_plan plan) {
   gather_roots(plan.whole || plan.check);
+  size_t slots = roots.run_slots + sp_remember_slots_of_objects();
   if (plan.check)
     sp_check_heap(&roots, interior, barriers_intact);
-  size_t allocated = sp_nursery.used, old_before = sp_old.used;
+  size_t allocated = sp_nursery.used, old_before = sp_old.used, held = sp_nursery.held;
 
-  sp_pin_roots(&pinned, &roots, plan.whole);
+  const sp_words *fixed = sp_pin_roots(&pinned, &roots, plan.whole);
   if (plan.whole)
-    sp_old_begin_marking(plan.sparse, plan.evacuation_budget);
+    sp_old_begin_marking(plan.sparse, plan.evacuation_budget, plan.tightly);
   sp_stats_end_phase(SP_PHASE_ROOTS);
-  sp_trace_roots(trace_mode(plan.whole), &roots, &pinned);
+  sp_trace_roots(trace_mode(plan.whole), &roots, fixed);
   sp_stats_end_phase(SP_PHASE_TRACE);
   trace_weakly(plan.whole);
   struct sp_trace_result traced = sp_trace_end();
@@ -180,8 +196,8 @@ static struct sp_outcome collect(struct sp_plan plan) {
 
   sp_stats.allocated += allocated;
   sp_stats.promoted += traced.promoted;
-  sp_stats.peak = sp_max(sp_stats.peak, old_before + allocated + traced.promoted);
-  sp_nursery_reset(&pinned, plan.quarantine);
+  sp_stats.peak = sp_max(sp_stats.peak, old_before + held + allocated + traced.promoted);
+  sp_nursery_reset(&pinned, plan.whole, plan.quarantine);
   if (plan.whole)
     sp_old_end_marking(plan.quarantine ? plan.quarantine + 2 * sp_old.live : 0);
   settle_roots();
@@ -189,19 +205,21 @@ static struct sp_outcome collect(struct sp_plan plan) {
   sp_stats_end_phase(SP_PHASE_SWEEP);
   return (struct sp_outcome){
       .allocated = allocated,
-      .promoted = traced.promoted,
+      .promoted = traced.promoted + sp_nursery.held - sp_min(sp_nursery.held, held),
+      .upkeep = sp_pinned_bytes_to_scan() + (sp_max(sp_nursery.gaps.count, 1) - 1) * GAP_COST,
       .overhead = (roots.managed_frames + roots.stacks) * MANAGED_FRAME_COST +
                   roots.foreign_frames * FOREIGN_FRAME_COST +
-                  (roots.run_slots + traced.remembered) * SLOT_COST + pinned.count * PIN_COST,
+                  (slots + traced.remembered) * SLOT_COST + pinned.count * SP_PIN_COST,
       .threads = sp_world.thread_count,
       .forced_whole = !barriers_intact,
   };
 }
 
-/* Marking is what measures fragmentation, so only a further pass can act on it. */
+/* Marking is what measures fragmentation, so only a further pass can act on it. Near the limit a
+ * pass moves 1/16 of the heap, and one that is worth repeating may free only 1/15 as much. */
 static void compact(enum sp_cause cause, size_t request) {
   struct sp_plan plan;
-  for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 64 &&
+  for (size_t before = SIZE_MAX; sp_old.spread + sp_old.used < before - before / 512 &&
                                  sp_policy_plan_compaction(cause, request, &plan);) {
     before = sp_old.spread + sp_old.used;
     collect(plan);
@@ -228,10 +246,16 @@ bool sp_collector_run(enum sp_cause cause, size_t request) {
   sp_retire_chunks();
   sp_stats_end_phase(SP_PHASE_STOP);
   note_units();
+  if (thread_vanished) {
+    thread_vanished = barriers_intact = false;
+    sp_forget_unlogged();
+  }
   struct sp_plan plan = sp_policy_plan(cause, !barriers_intact);
   struct sp_outcome outcome = collect(plan);
-  if (plan.whole)
+  if (plan.whole) {
     compact(cause, request);
+    drop_spare_roots();
+  }
   bool fits = !plan.whole || sp_policy_fits(request);
   sp_policy_adapt(cause, fits ? request : 0, plan.whole, outcome);
   sp_stats_end_pause(plan.whole, roots.managed_frames + roots.foreign_frames);

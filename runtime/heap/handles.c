@@ -21,7 +21,7 @@ struct sp_handle {
 };
 
 pthread_mutex_t sp_handles_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sp_link *fresh[KINDS], *aged[KINDS]; /* an aged handle leads to nothing young */
+static struct sp_link *fresh[KINDS], *aged[KINDS]; /* no young collection affects an aged one */
 static struct sp_event finalizers_due;
 
 static struct sp_handle *add(enum kind kind, struct sp_handle contents) {
@@ -95,17 +95,20 @@ static void move(struct sp_handle *handle, struct sp_link **list) {
   sp_link(list, &handle->link);
 }
 
-static void find_finalizable(struct sp_link *list, sp_words *slots) {
+static void find_finalizable(struct sp_link *list, sp_words *due, sp_words *slots) {
   SP_EACH (sp_handle, handle, list) {
-    if (sp_unreached_object(handle->value))
+    uintptr_t object = sp_unreached_object(handle->value);
+    if (object) {
+      SP_PUSH(*due, object);
       move(handle, &fresh[DUE]);
+    }
     SP_PUSH(*slots, (uintptr_t)&handle->value);
   }
 }
 
-void sp_handles_find_finalizable(bool whole, sp_words *slots) {
-  find_finalizable(fresh[FINALIZABLE], slots);
-  find_finalizable(whole ? aged[FINALIZABLE] : NULL, slots);
+void sp_handles_find_finalizable(bool whole, sp_words *due, sp_words *slots) {
+  find_finalizable(fresh[FINALIZABLE], due, slots);
+  find_finalizable(whole ? aged[FINALIZABLE] : NULL, due, slots);
   if (fresh[DUE])
     sp_event_signal(&finalizers_due);
 }
@@ -113,8 +116,7 @@ void sp_handles_find_finalizable(bool whole, sp_words *slots) {
 void sp_handles_age(void) {
   for (enum kind kind = 0; kind < KINDS; kind++)
     SP_EACH (sp_handle, handle, kind == RANGE ? NULL : fresh[kind])
-      if (!sp_leads_to_young(handle->value))
-        move(handle, &aged[kind]);
+      move(handle, &aged[kind]);
 }
 
 static struct sp_handle *first_due(bool take) {

@@ -6,7 +6,7 @@
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"
 #include "runtime/heap/layouts.h"
-#include "runtime/heap/references.h"
+#include "runtime/heap/remembered.h"
 #include "runtime/heap/stats.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
@@ -63,8 +63,11 @@ void sp_collector_attach(void) {
   sp_mutator.young_start_compressed = sp_compress(sp_nursery.start);
 }
 
+/* Only the child of a fork detaches a thread other than the caller. */
 void sp_collector_detach(struct sp_mutator *mutator) {
   retire(mutator);
+  if (mutator != &sp_mutator)
+    sp_collector_distrust_barriers();
 }
 
 void sp_on_out_of_memory(bool (*hook)(size_t needed)) {
@@ -98,6 +101,7 @@ static uintptr_t take_large(uintptr_t header, size_t size, size_t refs, bool adm
   return object;
 }
 
+/* The thread has its span before a fork can happen, so that the child can leave it parsable. */
 static bool take_span(size_t least) {
   size_t most = sp_policy.stress ? least : sp_min(sp_mutator.span_total + SP_CHUNK, LONGEST_SPAN);
   pthread_mutex_lock(&lock);
@@ -105,14 +109,26 @@ static bool take_span(size_t least) {
                               ? sp_policy_take_old_span(sp_max(least, SHORTEST_OLD_SPAN), most)
                               : sp_nursery_take(least, most);
   sp_stats.allocated += sp_policy.pretenuring ? span.end - span.start : 0;
+  if (span.start) {
+    leave_span(&sp_mutator);
+    sp_mutator.span_start = span.start;
+    sp_mutator.span_end = span.end;
+    sp_mutator.span_total += span.end - span.start;
+  }
   pthread_mutex_unlock(&lock);
-  if (!span.start)
-    return false;
-  leave_span(&sp_mutator);
-  sp_mutator.span_start = span.start;
-  sp_mutator.span_end = span.end;
-  sp_mutator.span_total += span.end - span.start;
-  return true;
+  return span.start;
+}
+
+/* For an object that finds no gap between the nursery's survivors. The stores that initialize it
+ * may have no barrier. */
+static uintptr_t take_in_old_space(uintptr_t header, size_t size) {
+  pthread_mutex_lock(&lock);
+  uintptr_t object =
+      !sp_policy.pretenuring && sp_nursery_charge(size) ? sp_old_allocate_small(header, size) : 0;
+  pthread_mutex_unlock(&lock);
+  if (object)
+    sp_remember_all_of(object + SP_HEADER_SIZE);
+  return object;
 }
 
 /* Another thread may fork at any point, and the child then leaves the chunk in this one's stead. */
@@ -134,7 +150,7 @@ static uintptr_t take_small(uintptr_t header, size_t size) {
     return sp_mutator.cursor - SP_HEADER_SIZE;
   }
   if (sp_mutator.span_end - sp_mutator.span_start < size && !take_span(size))
-    return 0;
+    return take_in_old_space(header, size);
   bool exact = size >= OWN_REGION || sp_policy.stress;
   uintptr_t end = sp_mutator.span_end, object = end - size;
   uintptr_t start = exact ? object : sp_max(object & -(uintptr_t)SP_CHUNK, sp_mutator.span_start);
@@ -151,25 +167,27 @@ static uintptr_t take_small(uintptr_t header, size_t size) {
   return object;
 }
 
-/* A thread allocates before it resumes the world, so that others cannot take the room first. */
+/* Only a whole-heap collection may end in failure. A thread allocates before it resumes the world,
+ * so that others cannot take the room first. */
 static uintptr_t collect_and_take(uintptr_t header, size_t size, size_t refs,
                                   struct sp_context *caller) {
   bool large = size > SP_LARGEST_SMALL;
   if (!sp_collector_stop(caller))
     return 0;
-  bool fits = sp_collector_run(large ? SP_CAUSE_LARGE : SP_CAUSE_NURSERY, large ? size : 0);
-  uintptr_t object = !fits   ? 0
-                     : large ? take_large(header, size, refs, true)
-                             : take_small(header, size);
-  size_t used = sp_old.used;
+  bool fits = large || sp_collector_run(SP_CAUSE_NURSERY, 0);
+  uintptr_t object = fits && !large ? take_small(header, size) : 0;
+  if (fits && !object) {
+    fits = sp_collector_run(SP_CAUSE_NO_ROOM, large ? size : 0);
+    if (fits)
+      object = large ? take_large(header, size, refs, true) : take_small(header, size);
+  }
+  size_t used = sp_policy_in_use();
   sp_resume_world();
   if (object || hook_makes_room(size, caller))
     return object;
   if (!fits)
     sp_collector_out_of_memory(used, size);
-  if (large)
-    sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
-  sp_fatal("out of memory: pinned objects fill the young generation");
+  sp_fatal("out of memory: the heap has no free run of %zu bytes for one object", size);
 }
 
 static void collect(enum sp_cause cause, struct sp_context *caller) {

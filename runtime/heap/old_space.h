@@ -66,6 +66,9 @@ struct sp_region sp_old_take(size_t least, size_t most);
 /* Sets those bits for a run of objects. The caller owns their lines. */
 void sp_old_note_starts(uintptr_t start, uintptr_t end);
 
+/* A zeroed small object with this header. Only one thread at a time may call this. */
+uintptr_t sp_old_allocate_small(uintptr_t header, size_t size);
+
 /* A zeroed large object with this header and prefix, or 0 if no hole is long enough. */
 uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 
@@ -73,8 +76,9 @@ uintptr_t sp_old_allocate_large(uintptr_t header, size_t size, size_t refs);
 uintptr_t sp_old_object_before(uintptr_t word);
 
 /* Starts marking. Blocks with at most `sparse` live bytes are chosen for evacuation, until they
- * hold `budget` bytes. */
-void sp_old_begin_marking(size_t sparse, size_t budget);
+ * hold `budget` bytes. To pack `tightly`, it takes the sparsest, and copies pass over short holes,
+ * which may each lose half their bytes to an object that does not fit. */
+void sp_old_begin_marking(size_t sparse, size_t budget, bool tightly);
 
 /* Marks the lines of an object that covers more than two. */
 void sp_old_mark_long(struct sp_old_filler *filler, uintptr_t object, size_t size);

@@ -10,20 +10,26 @@
 
 enum sp_cause {
   SP_CAUSE_NURSERY, /* its budget is spent */
-  SP_CAUSE_LARGE,   /* a large object needs room in the old space */
+  SP_CAUSE_NO_ROOM, /* for a large object, or for a small one even after a collection */
   SP_CAUSE_REQUEST, /* sp_collect */
   SP_CAUSE_STRESS,
 };
 
 struct sp_plan {
   bool whole, check;
-  size_t sparse, evacuation_budget; /* as for sp_old_begin_marking */
-  size_t quarantine;                /* how far allocation goes before it reuses freed memory */
+  bool tightly; /* this and the next two are as for sp_old_begin_marking */
+  size_t sparse, evacuation_budget;
+  size_t quarantine; /* how far allocation goes before it reuses freed memory */
 };
 
-/* What one collection did. `overhead` is its other work, as the bytes that take as long to copy. */
+enum { SP_PIN_COST = 256 }; /* of pinning an object, as the bytes that take as long to copy */
+
+/* What one collection did. `promoted` includes what it left pinned in the nursery. `overhead` is
+ * its other work, as the bytes that take as long to copy. */
 struct sp_outcome {
   size_t allocated, promoted, overhead;
+  size_t
+      upkeep; /* likewise, what the nursery's survivors add to each young collection from now on */
   size_t threads;    /* that it stopped */
   bool forced_whole; /* it would have been a young one, if all code had barriers */
 };
@@ -31,12 +37,15 @@ struct sp_outcome {
 struct sp_policy {
   size_t limit; /* on the bytes in use in both generations */
   size_t stress;
-  /* Until the next collection, small objects are born old, and there is no young object at all. */
+  /* Until the next collection, small objects are born old, and the nursery holds only survivors. */
   bool pretenuring;
 };
 extern struct sp_policy sp_policy __attribute__((visibility("hidden")));
 
 void sp_policy_init(size_t limit, size_t stress);
+
+/* The bytes of the old space and of the nursery's survivors. */
+size_t sp_policy_in_use(void);
 
 /* Makes room for a large object within the limits, or returns false if that needs a collection. */
 bool sp_policy_admit_large(size_t size);

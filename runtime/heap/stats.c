@@ -1,5 +1,6 @@
 #include "runtime/heap/stats.h"
 
+#include "runtime/heap/policy.h"
 #include "runtime/heap/references.h"
 #include "runtime/heap/settings.h"
 #include "runtime/roots/threads.h"
@@ -72,12 +73,13 @@ void sp_stats_end_phase(enum sp_phase phase) {
 }
 
 void sp_stats_end_pause(bool whole, size_t frames) {
-  uint64_t end = sp_stats_now();
+  uint64_t start = pause_start, end = sp_stats_now();
+  sp_stats_begin_pause(end); /* another collection may follow before the world resumes */
   if (sp_settings()->stats)
-    SP_PUSH(pauses[whole], end - pause_start);
+    SP_PUSH(pauses[whole], end - start);
   if (!has_timeline())
     return;
-  open_event('X', whole ? "whole-heap collection" : "young collection", pause_start, end);
+  open_event('X', whole ? "whole-heap collection" : "young collection", start, end);
   fprintf(timeline, "\"frames walked\":%zu,\"bytes promoted so far\":%zu}}", frames,
           sp_stats.promoted);
   open_event('C', "heap bytes", end, end);
@@ -124,7 +126,7 @@ __attribute__((destructor)) static void finish(void) {
   fflush(stdout);
   print_pauses("young", &pauses[false]);
   print_pauses("whole-heap", &pauses[true]);
-  size_t in_use = sp_old.used + sp_nursery.used;
+  size_t in_use = sp_policy_in_use() + sp_nursery.used;
   fprintf(stderr, "stillpoint: allocated %.1f MB, promoted %.1f MB, peak heap %.1f MB\n",
           megabytes(sp_stats.allocated + sp_nursery.used), megabytes(sp_stats.promoted),
           megabytes(sp_max(sp_stats.peak, in_use)));

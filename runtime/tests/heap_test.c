@@ -1,4 +1,5 @@
 /* The heap's size, limits and messages. Each scenario gets a new process, and so a new heap. */
+#include "runtime/heap/layouts.h"
 #include "runtime/heap/policy.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/stats.h"
@@ -7,6 +8,7 @@
 
 #include "runtime/support/public.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -126,22 +128,196 @@ static void pretenuring_starts_and_ends(void) {
   require_list(0, 4000000, 1);
 }
 
-/* A store that initializes a new object has no barrier. */
-static void pinned_object_prevents_pretenuring(void) {
-  roots[1] = new_object(0, 8, false);
-  fields(1)[0] = 42;
+/* A store that initializes a new object has no barrier, and needs none for a pinned survivor. */
+static void pinned_survivor_counts_as_old(void) {
+  roots[1] = new_object(1, 8, false);
+  fields(1)[1] = 42;
   struct sp_handle *pin = sp_pin(fields(1));
+  size_t born_old = 0;
   for (size_t i = 0; i < 3000000; i++) {
+    size_t before = sp_stats.promoted;
     uintptr_t cell = new_object(2, 0, false);
-    REQUIRE(sp_is_young(cell));
+    REQUIRE(sp_stats.promoted == before || !sp_remembered_set(8)->logged);
+    born_old += sp_is_old(cell);
     sp_word(cell)[0] = roots[0];
     sp_word(cell)[1] = roots[1];
     roots[0] = cell;
   }
+  REQUIRE(born_old > 1000000);
   sp_handle_free(pin);
   sp_collect();
+  REQUIRE(sp_is_old(roots[1]));
   for (const uintptr_t *cell = fields(0); cell; cell = sp_word(cell[0]))
-    REQUIRE(cell[1] == roots[1] && fields(1)[0] == 42);
+    REQUIRE(cell[1] == roots[1] && fields(1)[1] == 42);
+}
+
+/* Most objects die, so the policy has no other reason to pretenure. */
+static void pins_fill_the_nursery(void) {
+  enum { BYTES = 4000, COUNT = 150 * SP_MB / BYTES };
+  for (size_t i = 0; i < COUNT; i++) {
+    sp_pin((void *)new_object(0, BYTES, false));
+    grow_list(0, 1);
+    fields(0)[1] = i;
+    for (size_t k = 0; k < 3; k++)
+      new_object(0, BYTES / 2, false);
+  }
+  REQUIRE(sp_nursery.held > (sp_nursery.end - sp_nursery.start) / 4 * 3);
+  sp_collect();
+  require_list(0, COUNT, 1);
+}
+
+static void unpinned_survivors_go_unasked(void) {
+  for (size_t i = 0; i < 200; i++) {
+    struct sp_handle *pins[20];
+    for (size_t k = 0; k < 20; k++) {
+      new_object(0, 200, false);
+      pins[k] = sp_pin((void *)new_object(1, 0, false));
+    }
+    for (size_t before = sp_stats.allocated; sp_stats.allocated == before;)
+      new_object(0, 400, false);
+    for (size_t k = 0; k < 20; k++)
+      sp_handle_free(pins[k]);
+    REQUIRE(sp_nursery.survivors.count < 2000);
+  }
+}
+
+static void collect_young(void) {
+  for (size_t before = sp_stats.allocated; sp_stats.allocated == before;)
+    new_object(0, 8, false);
+}
+
+static pthread_barrier_t meeting;
+
+static void *meet_twice(void *unused) {
+  pthread_barrier_wait(&meeting);
+  pthread_barrier_wait(&meeting);
+  return unused;
+}
+
+/* One store has had none of its barrier, and one has its bit but no entry in the log. */
+static void *stop_within_barriers(void *unused) {
+  sp_attach();
+  grow_list(1, 3);
+  fields(0)[0] = roots[1];
+  fields(0)[1000] = roots[1];
+  size_t index = (roots[0] - sp_old.start) / 8 + 1000;
+  sp_remembered_set(8)->bits[index / 64] |= UINT64_C(1) << index % 64;
+  roots[1] = 0;
+  return sp_blocking(meet_twice, unused);
+}
+
+static void *meet_and_fork(void *child) {
+  pthread_t other;
+  pthread_barrier_init(&meeting, NULL, 2);
+  pthread_create(&other, NULL, stop_within_barriers, NULL);
+  pthread_barrier_wait(&meeting);
+  *(pid_t *)child = fork();
+  return NULL;
+}
+
+static void fork_cuts_barriers_short(void) {
+  roots[0] = new_object(10000, 0, false);
+  pid_t child;
+  sp_blocking(meet_and_fork, &child);
+  if (child) {
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    return;
+  }
+  collect_young();
+  REQUIRE(sp_is_old(fields(0)[0]));
+  grow_list(1, 5);
+  store_full(&fields(0)[1000], roots[1]);
+  collect_young();
+  REQUIRE(fields(0)[1000] == roots[1]);
+  roots[1] = fields(0)[0];
+  require_list(1, 3, 1);
+  _exit(0);
+}
+
+/* All survives a while, so the policy wants to pretenure all the way to the limit. */
+static void ring_of_buffers(void) {
+  enum { BYTES = 16376, COUNT = 25012 };
+  setenv("SP_WORKERS", "1", 1);
+  roots[0] = new_object(COUNT, 0, false);
+  for (size_t i = 0; i < (size_t)2 * COUNT; i++) {
+    uintptr_t buffer = new_object(0, BYTES, false);
+    store_full(&fields(0)[i % COUNT], buffer);
+  }
+}
+
+/* Lines stay in use for one object in each, and a pass of compaction may move only a few. */
+static void replace_at_random(void) {
+  enum { COUNT = 20 * SP_MB / 144 };
+  roots[0] = new_object(COUNT, 0, false);
+  for (size_t i = 0; i < (size_t)4 * COUNT; i++) {
+    uintptr_t entry = new_object(0, 128, false);
+    store_full(&fields(0)[i < COUNT ? i : (size_t)random() % COUNT], entry);
+  }
+}
+
+__attribute__((unused)) static size_t peak_resident(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return (size_t)usage.ru_maxrss * SP_KB;
+}
+
+static void weak_references_take_little_room(void) {
+  enum { COUNT = 2000000 };
+  roots[0] = new_object(COUNT, 0, false);
+  roots[1] = new_object(0, 8, false);
+  for (size_t i = 0; i < COUNT; i++) {
+    uintptr_t weak = (uintptr_t)sp_weak_new(fields(1));
+    store_full(&fields(0)[i], weak);
+  }
+  sp_collect();
+  REQUIRE(sp_weak_get((void *)fields(0)[COUNT / 2]) == fields(1));
+  roots[1] = 0;
+  sp_collect();
+  for (size_t i = 0; i < COUNT; i++)
+    REQUIRE(!sp_weak_get((void *)fields(0)[i]));
+  roots[0] = 0;
+  sp_collect();
+#ifndef __SANITIZE_ADDRESS__ /* which holds on to freed memory */
+  REQUIRE(peak_resident() < 110 * SP_MB);
+  REQUIRE(resident() < 36 * SP_MB);
+#endif
+}
+
+static void lending_is_noted_once(void) {
+  enum { COUNT = 100000 };
+  roots[0] = new_object(COUNT, 0, false);
+  grow_list(1, 3);
+  store_full(&fields(0)[0], roots[1]);
+  sp_remember_object(&fields(0)[5]);
+  REQUIRE(sp_remembered_set(8)->logged <= 2);
+  fields(0)[COUNT - 1] = fields(0)[0];
+  fields(0)[0] = roots[1] = 0;
+  collect_young();
+  roots[1] = fields(0)[COUNT - 1];
+  REQUIRE(sp_is_old(roots[1]));
+  require_list(1, 3, 1);
+}
+
+static void count_slot(uintptr_t slot, size_t width, void *count) {
+  (void)slot, (void)width;
+  ++*(size_t *)count;
+}
+
+static void short_copy_visits_few_slots(void) {
+  enum { WORDS = 64, PART = WORDS * 64 * 8 };
+  uint64_t odd[WORDS];
+  memset(odd, 0xAA, sizeof odd);
+  struct sp_layout layout = {
+      .size = PART, .references = odd, .element_size = PART, .element_references = odd};
+  uintptr_t object = (uintptr_t)sp_alloc_layout(sp_define_layout(&layout), 2);
+  for (size_t at = 0; at < (size_t)3 * PART; at += 4) {
+    size_t count = 0, expected = 0;
+    for (size_t slot = at / 16 * 16 + 8; slot < sp_min(at + 20, (size_t)3 * PART); slot += 16)
+      expected++;
+    sp_each_slot(object - SP_HEADER_SIZE, object + at, object + at + 20, count_slot, &count);
+    REQUIRE(count == expected);
+  }
 }
 
 static void stress_moves_and_poisons(void) {
@@ -203,7 +379,15 @@ static struct scenario {
     PASSES(one_slot_is_logged_once, "SP_STRESS=0"),
     PASSES(data_is_not_remembered, "SP_STRESS=0"),
     PASSES(pretenuring_starts_and_ends, "SP_HEAP_MAX="),
-    PASSES(pinned_object_prevents_pretenuring, "SP_HEAP_MAX="),
+    PASSES(pinned_survivor_counts_as_old, "SP_HEAP_MAX="),
+    PASSES(pins_fill_the_nursery, "SP_HEAP_MAX=200M"),
+    PASSES(unpinned_survivors_go_unasked, "SP_HEAP_MAX="),
+    PASSES(fork_cuts_barriers_short, "SP_WORKERS=1"),
+    PASSES(ring_of_buffers, "SP_HEAP_MAX=614664K"),
+    PASSES(replace_at_random, "SP_HEAP_MAX=26M"),
+    PASSES(weak_references_take_little_room, "SP_HEAP_MAX=80M"),
+    PASSES(lending_is_noted_once, "SP_STRESS=0"),
+    PASSES(short_copy_visits_few_slots, "SP_STRESS=0"),
     PASSES(stress_moves_and_poisons, "SP_STRESS=1"),
 #ifndef __SANITIZE_ADDRESS__ /* which cannot work in little address space */
     PASSES(little_address_space, "SP_HEAP_MAX=100G"),
