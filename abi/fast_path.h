@@ -84,6 +84,17 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_BLOCKING "sp_blocking"
 #define SP_PTHREAD_CREATE "sp_pthread_create"
 
+/* These have the signature of sp_blocking. The first is for a function that starts no thread, and
+ * blocks only if there are others. The other two are for dlopen and dlclose. */
+#define SP_LIBRARY_CALL "sp_library_call"
+#define SP_LOADING "sp_loading"
+#define SP_UNLOADING "sp_unloading"
+
+/* Stand-ins for functions of the C library whose callbacks have to be on a running thread. */
+#define SP_THRD_CREATE "sp_thrd_create"
+#define SP_ONCE "sp_once" /* pthread_once and call_once */
+#define SP_FOPENCOOKIE "sp_fopencookie"
+
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore
  * addresses outside the heap.
  *

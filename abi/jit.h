@@ -4,9 +4,10 @@
 
 #include "abi/unit.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
-enum { SP_JIT_VERSION = 1 };
+enum { SP_JIT_VERSION = 2 };
 
 /* A list of these ends with a null name. */
 struct sp_export {
@@ -34,6 +35,7 @@ struct sp_jit_runtime {
    * cannot take the code. */
   const char *(*add)(const struct sp_added_code *code);
   void (*remove)(const struct sp_added_code *code);
+  bool (*is_attached)(void); /* whether collections read the calling thread's thread-locals */
 };
 
 #endif

@@ -2,6 +2,9 @@
 #include "runtime/roots/entry.inc"
 
 SP_ENTRY sp_blocking, sp_enter_blocking, 2
+SP_ENTRY sp_once, sp_enter_once, 2
+SP_ENTRY sp_loading, sp_enter_loading, 2
+SP_ENTRY sp_unloading, sp_enter_unloading, 2
 SP_ENTRY sp_suspend, sp_enter_suspend, 3
 SP_ENTRY sp_safepoint, sp_yield, 0
 

@@ -1,13 +1,18 @@
 /* The runtime as abi/jit.h presents it. */
 #include "runtime/roots/exports.h"
+#include "runtime/roots/library_calls.h"
+#include "runtime/roots/loader.h"
 #include "runtime/roots/threads.h"
 #include "runtime/support/public.h"
 
-static const struct sp_export exports[] = {SP_EXPORT(sp_attach),     SP_EXPORT(sp_blocking),
-                                           SP_EXPORT(sp_detach),     SP_EXPORT(sp_pthread_create),
-                                           SP_EXPORT(sp_safepoint),  SP_EXPORT(sp_stack_base),
-                                           SP_EXPORT(sp_stack_free), SP_EXPORT(sp_stack_new),
-                                           SP_EXPORT(sp_suspend),    {0}};
+static const struct sp_export exports[] = {SP_EXPORT(sp_attach),      SP_EXPORT(sp_blocking),
+                                           SP_EXPORT(sp_detach),      SP_EXPORT(sp_pthread_create),
+                                           SP_EXPORT(sp_safepoint),   SP_EXPORT(sp_stack_base),
+                                           SP_EXPORT(sp_stack_free),  SP_EXPORT(sp_stack_new),
+                                           SP_EXPORT(sp_suspend),     SP_EXPORT(sp_library_call),
+                                           SP_EXPORT(sp_loading),     SP_EXPORT(sp_unloading),
+                                           SP_EXPORT(sp_once),        SP_EXPORT(sp_thrd_create),
+                                           SP_EXPORT(sp_fopencookie), {0}};
 
 static ptrdiff_t mutator_offset(void) {
   return (char *)&sp_mutator - (char *)__builtin_thread_pointer();
@@ -36,5 +41,9 @@ static void remove_code(const struct sp_added_code *code) {
   sp_allow_collections();
 }
 
+static bool is_attached(void) {
+  return sp_self;
+}
+
 __attribute__((visibility("default"))) const struct sp_jit_runtime sp_jit_runtime = {
-    SP_JIT_VERSION, {exports, sp_collector_exports}, mutator_offset, add, remove_code};
+    SP_JIT_VERSION, {exports, sp_collector_exports}, mutator_offset, add, remove_code, is_attached};

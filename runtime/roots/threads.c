@@ -1,5 +1,6 @@
 #include "runtime/roots/threads.h"
 
+#include "runtime/roots/loader.h"
 #include "runtime/roots/overflow.h"
 #include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
@@ -7,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,19 @@ void sp_publish_limit(void) {
     interrupt(&sp_mutator);
 }
 
+/* Others have to find their thread-locals while a library's destructor stops this thread. */
+static void prepare_to_stop(void) {
+  if (sp_self->is_unloading)
+    sp_set_unloading(false);
+  sp_find_thread_locals(&sp_self->locals);
+}
+
+static void go_on(void) {
+  if (sp_self->is_unloading)
+    sp_set_unloading(true);
+  sp_publish_limit();
+}
+
 static void leave(enum sp_thread_state state) {
   sp_self->state = state;
   if (sp_world.stopping)
@@ -51,12 +66,12 @@ static void leave(enum sp_thread_state state) {
 static void wait_while_parked(void) {
   for (unsigned seen; seen = sp_event_count(&resumed), sp_self->state == SP_PARKED;)
     sp_event_wait(&resumed, seen, !crowded, 0);
-  sp_publish_limit();
+  go_on();
 }
 
 static void block(struct sp_context *top) {
-  if (sp_world.takes_code)
-    sp_find_thread_locals(&sp_self->locals);
+  if (sp_world.takes_code || sp_self->is_unloading)
+    prepare_to_stop();
   sp_self->stack.top = top;
   interrupt(&sp_mutator);
   leave(SP_BLOCKED);
@@ -97,7 +112,7 @@ static void name_late_thread(const struct sp_thread *thread) {
 }
 
 bool sp_stop_world(struct sp_context *caller) {
-  sp_find_thread_locals(&sp_self->locals);
+  prepare_to_stop();
   if (atomic_exchange(&sp_world.stopping, true)) {
     park(caller);
     return false;
@@ -136,7 +151,7 @@ void sp_resume_world(void) {
       thread->state = SP_RUNNING;
   pthread_mutex_unlock(&lock);
   sp_event_signal(&resumed);
-  sp_publish_limit();
+  go_on();
 }
 
 void sp_lock_out_collections(void) {
@@ -159,10 +174,8 @@ static void remove_thread(struct sp_thread *thread) {
   free(thread);
 }
 
-static void detach(void *unused) {
-  (void)unused;
-  if (sp_self->state != SP_RUNNING)
-    unblock();
+static void detach(void) {
+  sp_ensure_running();
   sp_collector_detach(&sp_mutator);
   sp_clear_thread_locals(&sp_self->locals);
   sp_unwatch_overflow(sp_self->signal_stack);
@@ -170,6 +183,20 @@ static void detach(void *unused) {
   sp_self = NULL;
   sp_mutator = (struct sp_mutator){0};
   pthread_setspecific(exit_key, NULL);
+}
+
+/* The destructors of other keys may be managed, so the thread stays for as many of their rounds as
+ * it can. The last round is left to those that must follow: the JIT's, and a sanitizer's. The JIT
+ * makes a copy of its thread-locals when asked, and needs rounds of its own to free that. */
+static void detach_at_exit(void *thread) {
+  static SP_THREAD_LOCAL unsigned rounds;
+  if (++rounds >= PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    detach();
+    return;
+  }
+  sp_ensure_running();
+  sp_find_thread_locals(&sp_self->locals);
+  pthread_setspecific(exit_key, thread);
 }
 
 void sp_hold_across_fork(pthread_mutex_t *other) {
@@ -208,12 +235,13 @@ static void keep_only_this_thread(void) {
   if (sp_self)
     sp_link(&sp_world.threads, &sp_self->link);
   unlock_threads();
-  if (sp_self && sp_self->state == SP_RUNNING)
+  sp_loader_after_fork();
+  if (sp_is_running())
     sp_publish_limit();
 }
 
 static void set_up_process(void) {
-  if (pthread_key_create(&exit_key, detach) ||
+  if (pthread_key_create(&exit_key, detach_at_exit) ||
       pthread_atfork(lock_threads, unlock_threads, keep_only_this_thread))
     sp_fatal("the system has no room for the collector's thread records");
   sp_hold_across_fork(&sp_units_lock);
@@ -276,7 +304,7 @@ bool sp_yield(struct sp_context *caller) {
   } else if (sp_self->state != SP_RUNNING) {
     unblock();
   } else if (sp_world.stopping) {
-    sp_find_thread_locals(&sp_self->locals);
+    prepare_to_stop();
     park(caller);
   } else {
     return false;
@@ -285,17 +313,27 @@ bool sp_yield(struct sp_context *caller) {
 }
 
 void sp_ensure_running(void) {
-  if (!sp_self || sp_self->state != SP_RUNNING)
+  if (!sp_is_running())
     sp_yield(NULL);
+}
+
+struct sp_context *sp_begin_callback(void) {
+  if (!sp_self || sp_is_running())
+    return NULL;
+  unblock();
+  return sp_self->blocked_at;
+}
+
+void sp_end_callback(struct sp_context *blocked_at) {
+  if (blocked_at)
+    block(sp_self->blocked_at = blocked_at);
 }
 
 /* Where a thread was blocked when it attached, if it was not attached at all. */
 static struct sp_context nowhere;
 
 void sp_attach(void) {
-  struct sp_context *before = !sp_self                       ? &nowhere
-                              : sp_self->state == SP_RUNNING ? NULL
-                                                             : sp_self->blocked_at;
+  struct sp_context *before = sp_self ? sp_begin_callback() : &nowhere;
   sp_ensure_running();
   SP_PUSH(sp_self->attachments, before);
 }
@@ -305,9 +343,9 @@ void sp_detach(void) {
     sp_fatal("sp_detach was called without a matching sp_attach");
   struct sp_context *before = sp_self->attachments.items[--sp_self->attachments.count];
   if (before == &nowhere)
-    detach(NULL);
-  else if (before)
-    block(sp_self->blocked_at = before);
+    detach();
+  else
+    sp_end_callback(before);
 }
 
 static void end_blocking(const bool *blocked) {
@@ -317,7 +355,7 @@ static void end_blocking(const bool *blocked) {
 
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller) {
   /* The clean-up also runs when an exception or a cancellation passes through. */
-  __attribute__((cleanup(end_blocking))) bool blocked = sp_self && sp_self->state == SP_RUNNING;
+  __attribute__((cleanup(end_blocking))) bool blocked = sp_is_running();
   if (blocked)
     block(sp_self->blocked_at = caller);
   return function(argument);

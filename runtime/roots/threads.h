@@ -27,6 +27,7 @@ struct sp_thread {
   pthread_t handle;
   pid_t id;
   bool wakes;
+  bool is_unloading; /* it is within dlclose */
 };
 
 #define SP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -43,6 +44,10 @@ struct sp_world {
 };
 extern struct sp_world sp_world __attribute__((visibility("hidden")));
 
+static inline bool sp_is_running(void) {
+  return sp_self && sp_self->state == SP_RUNNING;
+}
+
 /* A collector may define these two. No collection is under way during either. The first runs on
  * the new thread. The second runs on the one that leaves, or after a fork on the one that is left.
  */
@@ -55,6 +60,10 @@ bool sp_yield(struct sp_context *caller);
 
 /* Attaches the thread, or ends its being blocked. For a running thread it is no safepoint. */
 void sp_ensure_running(void);
+
+/* Between these a blocked thread runs. The second takes the result of the first. */
+struct sp_context *sp_begin_callback(void);
+void sp_end_callback(struct sp_context *blocked_at);
 
 /* Returns true once no other thread runs. If another one asked first, it waits for that one to
  * finish and returns false. */

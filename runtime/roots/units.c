@@ -2,15 +2,19 @@
 
 #include "abi/llvm_map.h"
 #include "runtime/roots/llvm_source.h"
+#include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 
 enum { TAGGING = SP_UNIT_EVEN_INTS | SP_UNIT_ODD_INTS };
 
@@ -26,6 +30,15 @@ static struct {
   bool changed;
 } added = {.in_all = UINT32_MAX};
 static size_t images_of_files; /* they come first */
+static void *unready;          /* an address in a managed library that was left out, or null */
+
+/* The files that have thread-local roots. */
+static struct {
+  SP_VECTOR(struct sp_image) images;
+  bool any_library, are_registered;
+  pthread_t unloader; /* or 0 */
+  struct sp_event unloaded;
+} local_files;
 static unsigned long long thread_local_changes;
 
 /* The first unit ever seen sets the tagging for good, or the heap does if it is made before that.
@@ -64,14 +77,45 @@ static const void *bound(const int32_t *field) {
   return (const char *)field + *field;
 }
 
+static bool is_relocated(void *address) {
+  struct dl_find_object found;
+  return _dl_find_object(address, &found) == 0;
+}
+
+/* dl_iterate_phdr lists a library as soon as it is mapped. The unwinder's index has it only once it
+ * is relocated and its loading can no longer fail, which is before any constructor runs. */
+static bool is_ready(const struct dl_phdr_info *file, const void *inside) {
+  if (!file->dlpi_name[0] || is_relocated((void *)inside))
+    return true;
+  unready = (void *)inside;
+  return false;
+}
+
+static bool any_thread_local(const struct sp_root_run *run, const struct sp_root_run *end) {
+  for (; run < end; run++)
+    if (run->flags & SP_RUN_THREAD_LOCAL)
+      return true;
+  return false;
+}
+
+static void add_image(const struct dl_phdr_info *file, const struct sp_unit *unit) {
+  struct sp_image image = {bound(&unit->maps_start), bound(&unit->maps_stop),
+                           bound(&unit->globals_start), bound(&unit->globals_stop)};
+  SP_PUSH(units.images, image);
+  if (any_thread_local(image.globals, image.globals_end)) {
+    SP_PUSH(local_files.images, image);
+    local_files.any_library |= file->dlpi_name[0] != 0;
+  }
+}
+
 static void add_unit(const struct dl_phdr_info *file, const struct sp_unit *unit, bool new_image) {
+  if (new_image && !is_ready(file, unit))
+    return;
   check_tagging(file, unit->flags & TAGGING);
   units.in_any |= unit->flags;
   units.in_all &= unit->flags;
   if (new_image)
-    SP_PUSH(units.images,
-            (struct sp_image){bound(&unit->maps_start), bound(&unit->maps_stop),
-                              bound(&unit->globals_start), bound(&unit->globals_stop)});
+    add_image(file, unit);
 }
 
 static void read_notes(const struct dl_phdr_info *file, const Elf64_Phdr *segment,
@@ -97,12 +141,15 @@ static void read_notes(const struct dl_phdr_info *file, const Elf64_Phdr *segmen
 static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
   (void)size;
   if (!*(bool *)started) {
-    if (file->dlpi_adds == units.loads && file->dlpi_subs == units.unloads)
+    if (file->dlpi_adds == units.loads && file->dlpi_subs == units.unloads &&
+        !(unready && is_relocated(unready)))
       return 1;
     *(bool *)started = true;
     units.loads = file->dlpi_adds;
     units.unloads = file->dlpi_subs;
-    units.images.count = units.llvm_maps.count = 0;
+    unready = NULL;
+    units.images.count = units.llvm_maps.count = local_files.images.count = 0;
+    local_files.any_library = local_files.are_registered = false;
     units.in_any = first.tagging;
     units.in_all = UINT32_MAX;
   }
@@ -112,7 +159,7 @@ static int read_file(struct dl_phdr_info *file, size_t size, void *started) {
       read_notes(file, &file->dlpi_phdr[i], earlier_images);
   /* Nothing ties a version 3 table to a note, so its code is taken to be the most demanding. */
   struct sp_section maps = sp_find_section(file, SP_LLVM_MAP_SECTION);
-  if (maps.size) {
+  if (maps.size && is_ready(file, maps.start)) {
     SP_PUSH(units.llvm_maps, maps);
     units.in_any |= SP_UNIT_INTERIOR | (sp_llvm_has_compressed(maps) ? SP_UNIT_COMPRESSED : 0);
     units.in_all = 0;
@@ -155,10 +202,7 @@ const struct sp_units *sp_units(void) {
 }
 
 bool sp_has_thread_locals(const struct sp_added_code *code) {
-  for (const struct sp_root_run *run = code->globals; run < code->globals_end; run++)
-    if (run->flags & SP_RUN_THREAD_LOCAL)
-      return true;
-  return false;
+  return any_thread_local(code->globals, code->globals_end);
 }
 
 bool sp_units_add(const struct sp_added_code *code) {
@@ -204,6 +248,58 @@ void sp_forget_thread_locals(struct sp_thread_locals *locals, const struct sp_ad
   pthread_mutex_unlock(&sp_units_lock);
 }
 
+static bool is_loaded(const struct sp_root_run *run) {
+  for (size_t i = 0; i < local_files.images.count; i++)
+    if (run >= local_files.images.items[i].globals && run < local_files.images.items[i].globals_end)
+      return true;
+  for (size_t i = 0; i < added.with_thread_locals.count; i++)
+    if (run >= added.with_thread_locals.items[i]->globals &&
+        run < added.with_thread_locals.items[i]->globals_end)
+      return true;
+  return false;
+}
+
+void sp_forget_unloaded(struct sp_thread_locals *locals) {
+  pthread_mutex_lock(&sp_units_lock);
+  for (size_t i = locals->runs.count; i--;)
+    if (!is_loaded(locals->runs.items[i].listed))
+      locals->runs.items[i] = locals->runs.items[--locals->runs.count];
+  pthread_mutex_unlock(&sp_units_lock);
+}
+
+void sp_set_unloading(bool is_unloading) {
+  pthread_mutex_lock(&sp_units_lock);
+  local_files.unloader = is_unloading ? pthread_self() : 0;
+  pthread_mutex_unlock(&sp_units_lock);
+  sp_event_signal(&local_files.unloaded);
+}
+
+static void *do_nothing(void *unused) {
+  return unused;
+}
+
+/* The loader registers a library's thread-locals just after it indexes the library, under a lock
+ * that it gives up before any constructor runs. Only the making of a thread waits for that lock
+ * without waiting for the constructors too. */
+static void await_registration(void) {
+  pthread_attr_t attributes;
+  pthread_t thread;
+  sigset_t signals;
+  int program_errno = errno;
+  sigfillset(&signals);
+  pthread_attr_init(&attributes);
+  pthread_attr_setsigmask_np(&attributes, &signals);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_create(&thread, &attributes, do_nothing, NULL);
+  pthread_attr_destroy(&attributes);
+  errno = program_errno;
+}
+
+static bool is_unloading_elsewhere(void) {
+  return local_files.any_library && local_files.unloader &&
+         !pthread_equal(local_files.unloader, pthread_self());
+}
+
 static void add_thread_locals(struct sp_thread_locals *locals, const struct sp_root_run *run,
                               const struct sp_root_run *end) {
   for (; run < end; run++)
@@ -212,13 +308,24 @@ static void add_thread_locals(struct sp_thread_locals *locals, const struct sp_r
 }
 
 static void lock_thread_locals(struct sp_thread_locals *locals) {
-  lock_current_files();
-  if (locals->changes == thread_local_changes)
-    return;
+  for (;;) {
+    lock_current_files();
+    if (locals->changes == thread_local_changes)
+      return;
+    if (!is_unloading_elsewhere())
+      break;
+    unsigned seen = sp_event_count(&local_files.unloaded);
+    pthread_mutex_unlock(&sp_units_lock);
+    sp_event_wait(&local_files.unloaded, seen, false, 0);
+  }
+  if (local_files.any_library && !local_files.are_registered && !__libc_single_threaded)
+    await_registration();
+  local_files.are_registered = true;
   locals->changes = thread_local_changes;
   locals->runs.count = 0;
-  for (size_t i = 0; i < images_of_files; i++)
-    add_thread_locals(locals, units.images.items[i].globals, units.images.items[i].globals_end);
+  for (size_t i = 0; i < local_files.images.count; i++)
+    add_thread_locals(locals, local_files.images.items[i].globals,
+                      local_files.images.items[i].globals_end);
   for (size_t i = 0; i < added.with_thread_locals.count; i++) {
     const struct sp_added_code *code = added.with_thread_locals.items[i];
     add_thread_locals(locals, code->globals, code->globals_end);

@@ -26,8 +26,8 @@ struct sp_units {
 };
 
 /* Looks again only if a file was loaded or unloaded since the last call. An unknown format or
- * mixed tagging is fatal. The answer lasts until any thread calls again, so with several threads it
- * is for the one that has stopped the world. */
+ * mixed tagging is fatal. A library counts once it is relocated. The answer lasts until any thread
+ * calls again, so with several threads it is for the one that has stopped the world. */
 const struct sp_units *sp_units(void);
 
 /* One thread's copies of the thread-local variables that hold references. Only that thread can
@@ -43,6 +43,13 @@ struct sp_thread_locals {
 
 void sp_find_thread_locals(struct sp_thread_locals *locals);
 void sp_clear_thread_locals(struct sp_thread_locals *locals);
+
+/* Drops those of libraries that sp_units has found to be gone. */
+void sp_forget_unloaded(struct sp_thread_locals *locals);
+
+/* Says whether this thread may unmap a library at any moment. While it may, other threads wait
+ * before they ask libraries for their thread-locals, so it must not stop meanwhile. */
+void sp_set_unloading(bool is_unloading);
 
 bool sp_has_thread_locals(const struct sp_added_code *code);
 

@@ -315,17 +315,9 @@ static void add_stack(struct sp_roots *roots, struct sp_stack *stack) {
 }
 
 /* A blocked thread may know of a library that has been unloaded since. */
-static bool is_loaded(const struct sp_units *units, const struct sp_root_run *run) {
-  for (size_t i = 0; i < units->images.count; i++)
-    if (run >= units->images.items[i].globals && run < units->images.items[i].globals_end)
-      return true;
-  return false;
-}
-
-static void add_thread_locals(struct sp_roots *roots, const struct sp_thread_locals *locals) {
+static void add_thread_locals(struct sp_roots *roots, struct sp_thread_locals *locals) {
+  sp_forget_unloaded(locals);
   for (size_t i = 0; i < locals->runs.count; i++) {
-    if (!is_loaded(roots->units, locals->runs.items[i].listed))
-      continue;
     struct sp_root_run run = *locals->runs.items[i].listed;
     run.start = locals->runs.items[i].start;
     add_run(roots, run, roots->in_callback);

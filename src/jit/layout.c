@@ -191,7 +191,7 @@ void lay_out(struct link *link) {
   place_commons(link, &without_commons, base);
   block->image += base;
   fill(link, base);
-  if (block->size && !thread_block_open(block))
+  if (block->size && !thread_block_open(block, link->jit->runtime))
     longjmp(link->module->escape, 1);
 }
 

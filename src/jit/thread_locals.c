@@ -27,11 +27,13 @@ static struct {
   size_t count;
   uint64_t generations;
   pthread_key_t exit_key;
+  bool (*is_attached)(void); /* the runtime's, set with the key */
 } slots = {PTHREAD_MUTEX_INITIALIZER};
 
-/* The collector reads a thread's copies until its own destructor has run, so this one goes late. */
+/* Other destructors may use a thread's copies, and the collector reads them until the thread has
+ * detached, so this one goes late. */
 static void free_copies(void *marker) {
-  if (++copies.rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+  if (++copies.rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1 || slots.is_attached()) {
     pthread_setspecific(slots.exit_key, marker);
     return;
   }
@@ -59,8 +61,10 @@ static bool take_slot(struct thread_block *block) {
   return true;
 }
 
-bool thread_block_open(struct thread_block *block) {
+bool thread_block_open(struct thread_block *block, const struct sp_jit_runtime *runtime) {
   pthread_mutex_lock(&slots.lock);
+  if (!slots.generations)
+    slots.is_attached = runtime->is_attached;
   bool has_slot = take_slot(block);
   pthread_mutex_unlock(&slots.lock);
   return has_slot;

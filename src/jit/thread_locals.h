@@ -3,6 +3,8 @@
 #ifndef STILLPOINT_JIT_THREAD_LOCALS_H
 #define STILLPOINT_JIT_THREAD_LOCALS_H
 
+#include "abi/jit.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,7 +23,7 @@ struct thread_index {
   uintptr_t block, offset;
 };
 
-bool thread_block_open(struct thread_block *block);
+bool thread_block_open(struct thread_block *block, const struct sp_jit_runtime *runtime);
 
 /* A thread's copy is freed when the slot is next used there, or the thread ends. */
 void thread_block_close(struct thread_block *block);

@@ -1,4 +1,5 @@
 /* Compiled by clang alone, so these frames have no stack maps. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <unistd.h>
@@ -30,4 +31,8 @@ void *run_on_new_thread(void *function) {
 
 void sleep_unseen(unsigned seconds) {
   sleep(seconds);
+}
+
+void *open_library(void *name) {
+  return dlopen(name, RTLD_NOW);
 }

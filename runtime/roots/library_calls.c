@@ -1,0 +1,101 @@
+#include "runtime/roots/library_calls.h"
+
+#include "runtime/roots/threads.h"
+#include "runtime/support/public.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/single_threaded.h>
+
+void *sp_library_call(void *(*function)(void *), void *argument) {
+  return __libc_single_threaded ? function(argument) : sp_blocking(function, argument);
+}
+
+/* In glibc a C11 thread is a POSIX one, and its result is the low half of that one's. */
+int sp_thrd_create(thrd_t *thread, thrd_start_t start, void *argument) {
+  int error = sp_pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))start, argument);
+  return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+struct once {
+  pthread_once_t *control;
+  void (*routine)(void);
+  bool was_running;
+};
+
+static SP_THREAD_LOCAL const struct once *current_once;
+
+/* The C library has nothing to wait for after the routine, so the thread goes on running. */
+static void run_routine(void) {
+  if (current_once->was_running)
+    sp_ensure_running();
+  current_once->routine();
+}
+
+static void *await_once(void *once) {
+  current_once = once;
+  return (void *)(intptr_t)pthread_once(current_once->control, run_routine);
+}
+
+_Static_assert(sizeof(once_flag) == sizeof(pthread_once_t), "call_once is pthread_once");
+
+int sp_enter_once(pthread_once_t *control, void (*routine)(void), struct sp_context *caller) {
+  if (__libc_single_threaded)
+    return pthread_once(control, routine);
+  struct once once = {control, routine, sp_is_running()};
+  return (int)(intptr_t)sp_enter_blocking(await_once, &once, caller);
+}
+
+/* The functions of such a stream are called from within blocking calls. */
+struct stream {
+  void *cookie;
+  cookie_io_functions_t functions;
+};
+
+static ssize_t read_stream(void *cookie, char *bytes, size_t size) {
+  const struct stream *stream = cookie;
+  struct sp_context *blocked_at = sp_begin_callback();
+  ssize_t result = stream->functions.read(stream->cookie, bytes, size);
+  sp_end_callback(blocked_at);
+  return result;
+}
+
+static ssize_t write_stream(void *cookie, const char *bytes, size_t size) {
+  const struct stream *stream = cookie;
+  struct sp_context *blocked_at = sp_begin_callback();
+  ssize_t result = stream->functions.write(stream->cookie, bytes, size);
+  sp_end_callback(blocked_at);
+  return result;
+}
+
+static int seek_stream(void *cookie, off64_t *position, int whence) {
+  const struct stream *stream = cookie;
+  struct sp_context *blocked_at = sp_begin_callback();
+  int result = stream->functions.seek(stream->cookie, position, whence);
+  sp_end_callback(blocked_at);
+  return result;
+}
+
+static int close_stream(void *cookie) {
+  struct stream stream = *(struct stream *)cookie;
+  free(cookie);
+  struct sp_context *blocked_at = sp_begin_callback();
+  int result = stream.functions.close ? stream.functions.close(stream.cookie) : 0;
+  sp_end_callback(blocked_at);
+  return result;
+}
+
+FILE *sp_fopencookie(void *cookie, const char *mode, cookie_io_functions_t functions) {
+  struct stream *stream = malloc(sizeof *stream);
+  if (!stream)
+    return NULL;
+  *stream = (struct stream){cookie, functions};
+  FILE *file =
+      fopencookie(stream, mode,
+                  (cookie_io_functions_t){functions.read ? read_stream : NULL,
+                                          functions.write ? write_stream : NULL,
+                                          functions.seek ? seek_stream : NULL, close_stream});
+  if (!file)
+    free(stream);
+  return file; /* NOLINT(clang-analyzer-unix.Malloc): close_stream frees it */
+}
