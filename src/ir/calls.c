@@ -1,6 +1,7 @@
 #include "src/ir/calls.h"
 
 #include "abi/fast_path.h"
+#include "src/ir/library_names.h"
 #include "src/ir/types.h"
 
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -23,18 +24,6 @@ static const char mathematics[] = " acos asin atan atan2 cbrt ceil copysign cos 
                                   " fmod frexp hypot ldexp llrint llround log log10 log1p log2 "
                                   "lrint lround modf nearbyint pow rint"
                                   " round roundeven sin sinh sqrt tan tanh trunc ";
-static const char library_reentrant[] = " qsort qsort_r bsearch lfind lsearch fwrite fputs puts "
-                                        "printf fprintf dprintf sprintf snprintf ";
-static const char library_blocking[] =
-    " pthread_join pthread_mutex_lock pthread_mutex_timedlock pthread_cond_wait "
-    "pthread_cond_timedwait"
-    " pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_barrier_wait pthread_spin_lock thrd_join "
-    "thrd_sleep mtx_lock cnd_wait"
-    " cnd_timedwait sem_wait sem_timedwait sleep usleep nanosleep clock_nanosleep pause sigwait "
-    "read write pread pwrite"
-    " readv writev recv send recvfrom sendto recvmsg sendmsg accept connect poll ppoll select "
-    "pselect epoll_wait wait"
-    " waitpid system flock fread fgets fgetc getc getchar getline getdelim ";
 
 const char *known_name(enum known known) {
   return known_names[known];

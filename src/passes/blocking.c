@@ -2,10 +2,13 @@
  *
  * Such a call moves into a small function of its own, which the runtime's sp_blocking runs. The
  * arguments travel in a struct on the stack. Pointers into the heap among them are passed to
- * sp_blocking as well, which ignores them, so that the call pins their objects. */
+ * sp_blocking as well, which ignores them, so that the call pins their objects. The C library's
+ * calls go through entries of the same form. */
 #include "abi/fast_path.h"
 #include "src/ir/call_builder.h"
 #include "src/passes/passes.h"
+
+#include <string.h>
 
 static LLVMValueRef field_of(struct module *module, LLVMTypeRef type, LLVMValueRef packet,
                              unsigned index) {
@@ -13,10 +16,11 @@ static LLVMValueRef field_of(struct module *module, LLVMTypeRef type, LLVMValueR
 }
 
 static LLVMTypeRef packed_type(struct module *module, LLVMTypeRef type) {
-  return is_reference(type) ? module->i64 : type;
+  return is_reference(type) ? module->i64 : is_compressed(type) ? module->i32 : type;
 }
 
-/* The packet has the arguments, the callee, and room for any result. */
+/* The packet has the arguments, the callee, and room for any result. Storing that rules out a tail
+ * call, so dlopen and dlsym see a return address in the caller's own file. */
 static LLVMValueRef add_caller(struct module *module, LLVMValueRef call, struct call_parts parts,
                                LLVMTypeRef packet) {
   LLVMBuilderRef builder = module->builder;
@@ -31,8 +35,8 @@ static LLVMValueRef add_caller(struct module *module, LLVMValueRef call, struct 
   for (unsigned i = 0; i <= count; i++) {
     values[i] = LLVMBuildLoad2(builder, member_type(packet, i),
                                field_of(module, packet, LLVMGetParam(caller, 0), i), "");
-    if (i < count && is_reference(LLVMTypeOf(parts.arguments.at[i])))
-      values[i] = LLVMBuildIntToPtr(builder, values[i], module->reference, "");
+    if (i < count && is_traced(LLVMTypeOf(parts.arguments.at[i])))
+      values[i] = LLVMBuildIntToPtr(builder, values[i], LLVMTypeOf(parts.arguments.at[i]), "");
   }
   LLVMValueRef result = LLVMBuildCall2(builder, parts.type, values[count], values, count, "");
   LLVMSetInstructionCallConv(result, LLVMGetInstructionCallConv(call));
@@ -48,24 +52,21 @@ static LLVMTypeRef packet_for(struct module *module, LLVMValueRef call,
                               const struct call_parts *parts) {
   unsigned count = parts->arguments.count;
   LLVMTypeRef *fields = NEW(&module->scratch, LLVMTypeRef, count + 2);
-  for (unsigned i = 0; i < count; i++) {
-    LLVMTypeRef type = LLVMTypeOf(parts->arguments.at[i]);
-    if (type != module->reference && holds_references(module, type))
-      refuse(module, call,
-             "a blocking call can take references only one by one, and not compressed");
-    fields[i] = packed_type(module, type);
-  }
-  if (holds_references(module, LLVMTypeOf(call)) || is_guaranteed_tail_call(call))
-    refuse(module, call,
-           "a blocking call cannot be musttail or return a reference, whose object might move "
-           "before the thread resumes");
+  for (unsigned i = 0; i < count; i++)
+    fields[i] = packed_type(module, LLVMTypeOf(parts->arguments.at[i]));
   fields[count] = LLVMTypeOf(parts->callee);
   fields[count + 1] = LLVMTypeOf(call);
   return LLVMStructTypeInContext(module->context, fields,
                                  count + 1 + (LLVMTypeOf(call) != module->nothing), false);
 }
 
-static void wrap(struct module *module, LLVMValueRef call) {
+/* The callee can store a reference only through a named argument. */
+static bool may_need_barrier(LLVMValueRef call, unsigned argument) {
+  return argument < LLVMCountParamTypes(LLVMGetCalledFunctionType(call)) &&
+         !find_attribute(call, argument + 1, "readonly");
+}
+
+static void wrap(struct module *module, LLVMValueRef call, const char *entry) {
   LLVMBuilderRef builder = module->builder;
   struct call_parts inner = parts_of_call(module, call), outer = inner;
   LLVMTypeRef type = packet_for(module, call, &inner);
@@ -75,24 +76,30 @@ static void wrap(struct module *module, LLVMValueRef call) {
   LLVMValueRef packet = LLVMBuildAlloca(builder, type, "");
   PUSH(&module->scratch, outer.arguments, packet);
   build_before(module, call);
+  index_array only_read = {0};
   for (unsigned i = 0; i <= inner.arguments.count; i++) {
+    uint32_t passed = outer.arguments.count;
     LLVMValueRef value = i < inner.arguments.count ? inner.arguments.at[i] : inner.callee;
     if (is_reference(LLVMTypeOf(value)))
       PUSH(&module->scratch, outer.arguments,
            LLVMBuildAddrSpaceCast(builder, value, module->pointer, ""));
     else if (i < inner.arguments.count && pinned_by_argument(module, call, i))
       PUSH(&module->scratch, outer.arguments, value);
-    if (is_reference(LLVMTypeOf(value)))
-      value = LLVMBuildPtrToInt(builder, value, module->i64, "");
+    if (outer.arguments.count > passed && !may_need_barrier(call, i))
+      PUSH(&module->scratch, only_read, passed);
+    if (is_traced(LLVMTypeOf(value)))
+      value = LLVMBuildPtrToInt(builder, value, member_type(type, i), "");
     LLVMBuildStore(builder, value, field_of(module, type, packet, i));
   }
   outer.type = signature_of(module, module->pointer, outer.arguments.at, outer.arguments.count);
-  outer.callee = declare_function(module, SP_BLOCKING, outer.type);
+  outer.callee = declare_function(module, entry, outer.type);
   outer.has_bundle[BUNDLE_TRANSITION] = false;
   outer.bundles[BUNDLE_TRANSITION].count = 0;
   LLVMValueRef wrapped = build_call_like(module, call, &outer);
   LLVMSetInstructionCallConv(wrapped, LLVMCCallConv);
   copy_function_attributes(module, wrapped, call);
+  EACH (argument, only_read)
+    add_attribute(module, wrapped, *argument + 1, "readonly", 0);
   if (LLVMGetFirstUse(call)) {
     build_after(module, call);
     LLVMReplaceAllUsesWith(
@@ -102,21 +109,66 @@ static void wrap(struct module *module, LLVMValueRef call) {
   LLVMInstructionEraseFromParent(call);
 }
 
+/* Why the call cannot be wrapped, or null. Nothing pins the object of a compressed argument, so
+ * only the C library may have one, which does no more than print it. */
+static const char *obstacle(struct module *module, LLVMValueRef call) {
+  bool is_library = known_callee(module, call) == KNOWN_LIBRARY_BLOCKS;
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
+    if (!(is_library ? is_traced(type) : is_reference(type)) && holds_references(module, type))
+      return "a blocking call can take references only one by one, and not compressed";
+  }
+  if (holds_references(module, LLVMTypeOf(call)) || is_guaranteed_tail_call(call))
+    return "a blocking call cannot be musttail or return a reference, whose object might move "
+           "before the thread resumes";
+  return NULL;
+}
+
+/* The runtime's entry for a call of the C library, or null if it needs none. */
+static const char *library_entry(struct module *module, LLVMValueRef call) {
+  static const char *const loader[][2] = {
+      {"dlopen", SP_LOADING}, {"dlmopen", SP_LOADING}, {"dlclose", SP_UNLOADING}};
+  if (known_callee(module, call) == KNOWN_LIBRARY_BLOCKS)
+    return SP_LIBRARY_CALL;
+  LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+  for (size_t i = 0; i < COUNT_OF(loader) && callee && LLVMIsDeclaration(callee); i++)
+    if (!strcmp(name_of(callee), loader[i][0]))
+      return loader[i][1];
+  return NULL;
+}
+
+/* A call that the module marks is refused if it cannot block. The C library's stays as it is. */
+static void wrap_if_blocking(struct module *module, LLVMValueRef call) {
+  bool is_marked = LLVMGetNumOperandBundles(call) &&
+                   find_bundle(module, call, "gc-transition", &(value_array){0});
+  const char *entry = is_marked ? SP_BLOCKING : library_entry(module, call);
+  if (!entry || !is_safepoint(module, call))
+    return;
+  const char *cause = obstacle(module, call);
+  if (!cause)
+    wrap(module, call, entry);
+  else if (is_marked)
+    refuse(module, call, "%s", cause);
+}
+
 void wrap_blocking_calls(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (call, block)
-      if (is_call(call) &&
-          (known_callee(module, call) == KNOWN_LIBRARY_BLOCKS ||
-           (LLVMGetNumOperandBundles(call) &&
-            find_bundle(module, call, "gc-transition", &(value_array){0}))) &&
-          is_safepoint(module, call))
-        wrap(module, call);
+      if (is_call(call))
+        wrap_if_blocking(module, call);
 }
 
-/* The runtime's version makes the new thread known to the collector before it runs. */
+/* The runtime's versions see to it that the thread which they call back on is running. */
 void redirect_thread_creation(struct module *module) {
-  LLVMValueRef create = LLVMGetNamedFunction(module->ir, "pthread_create");
-  if (create && LLVMIsDeclaration(create))
-    LLVMReplaceAllUsesWith(
-        create, declare_function(module, SP_PTHREAD_CREATE, LLVMGlobalGetValueType(create)));
+  static const char *const stand_ins[][2] = {{"pthread_create", SP_PTHREAD_CREATE},
+                                             {"thrd_create", SP_THRD_CREATE},
+                                             {"pthread_once", SP_ONCE},
+                                             {"call_once", SP_ONCE},
+                                             {"fopencookie", SP_FOPENCOOKIE}};
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+    LLVMValueRef original = LLVMGetNamedFunction(module->ir, stand_ins[i][0]);
+    if (original && LLVMIsDeclaration(original))
+      LLVMReplaceAllUsesWith(
+          original, declare_function(module, stand_ins[i][1], LLVMGlobalGetValueType(original)));
+  }
 }
