@@ -92,7 +92,10 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 
 /* Stand-ins for functions of the C library whose callbacks have to be on a running thread. */
 #define SP_THRD_CREATE "sp_thrd_create"
-#define SP_ONCE "sp_once" /* pthread_once and call_once */
+#define SP_PTHREAD_KEY_CREATE "sp_pthread_key_create"
+#define SP_TSS_CREATE "sp_tss_create"
+#define SP_KEY_DELETE "sp_key_delete" /* pthread_key_delete and tss_delete */
+#define SP_ONCE "sp_once"             /* pthread_once and call_once */
 #define SP_FOPENCOOKIE "sp_fopencookie"
 
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore

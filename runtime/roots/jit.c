@@ -5,14 +5,25 @@
 #include "runtime/roots/threads.h"
 #include "runtime/support/public.h"
 
-static const struct sp_export exports[] = {SP_EXPORT(sp_attach),      SP_EXPORT(sp_blocking),
-                                           SP_EXPORT(sp_detach),      SP_EXPORT(sp_pthread_create),
-                                           SP_EXPORT(sp_safepoint),   SP_EXPORT(sp_stack_base),
-                                           SP_EXPORT(sp_stack_free),  SP_EXPORT(sp_stack_new),
-                                           SP_EXPORT(sp_suspend),     SP_EXPORT(sp_library_call),
-                                           SP_EXPORT(sp_loading),     SP_EXPORT(sp_unloading),
-                                           SP_EXPORT(sp_once),        SP_EXPORT(sp_thrd_create),
-                                           SP_EXPORT(sp_fopencookie), {0}};
+static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
+                                           SP_EXPORT(sp_blocking),
+                                           SP_EXPORT(sp_detach),
+                                           SP_EXPORT(sp_pthread_create),
+                                           SP_EXPORT(sp_safepoint),
+                                           SP_EXPORT(sp_stack_base),
+                                           SP_EXPORT(sp_stack_free),
+                                           SP_EXPORT(sp_stack_new),
+                                           SP_EXPORT(sp_suspend),
+                                           SP_EXPORT(sp_library_call),
+                                           SP_EXPORT(sp_loading),
+                                           SP_EXPORT(sp_unloading),
+                                           SP_EXPORT(sp_once),
+                                           SP_EXPORT(sp_thrd_create),
+                                           SP_EXPORT(sp_fopencookie),
+                                           SP_EXPORT(sp_pthread_key_create),
+                                           SP_EXPORT(sp_tss_create),
+                                           SP_EXPORT(sp_key_delete),
+                                           {0}};
 
 static ptrdiff_t mutator_offset(void) {
   return (char *)&sp_mutator - (char *)__builtin_thread_pointer();

@@ -4,6 +4,7 @@
 #include "runtime/support/public.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/single_threaded.h>
 
@@ -15,6 +16,41 @@ void *sp_library_call(void *(*function)(void *), void *argument) {
 int sp_thrd_create(thrd_t *thread, thrd_start_t start, void *argument) {
   int error = sp_pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))start, argument);
   return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+static void (*_Atomic destructors[PTHREAD_KEYS_MAX])(void *); /* by key */
+
+int sp_pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+  int error = pthread_key_create(key, destructor);
+  if (!error)
+    destructors[*key] = destructor;
+  return error;
+}
+
+int sp_tss_create(tss_t *key, tss_dtor_t destructor) {
+  return sp_pthread_key_create(key, destructor) ? thrd_error : thrd_success;
+}
+
+int sp_key_delete(pthread_key_t key) {
+  if (key < PTHREAD_KEYS_MAX)
+    destructors[key] = NULL;
+  return pthread_key_delete(key);
+}
+
+void sp_finish_keys(unsigned rounds) {
+  for (bool any = true; any; rounds--) {
+    any = false;
+    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+      void (*destructor)(void *) = destructors[key];
+      void *value = destructor ? pthread_getspecific(key) : NULL;
+      if (value)
+        pthread_setspecific(key, NULL);
+      if (value && rounds) {
+        destructor(value);
+        any = true;
+      }
+    }
+  }
 }
 
 struct once {

@@ -9,9 +9,16 @@
 #pragma GCC visibility push(default)
 void *sp_library_call(void *(*function)(void *), void *argument);
 int sp_thrd_create(thrd_t *thread, thrd_start_t start, void *argument);
+int sp_pthread_key_create(pthread_key_t *key, void (*destructor)(void *));
+int sp_tss_create(tss_t *key, tss_dtor_t destructor);
+int sp_key_delete(pthread_key_t key);
 int sp_once(pthread_once_t *control, void (*routine)(void));
 FILE *sp_fopencookie(void *cookie, const char *mode, cookie_io_functions_t functions);
 #pragma GCC visibility pop
+
+/* On a thread that is ending, runs the last rounds of the destructors of managed code's keys ahead
+ * of the C library, and leaves it none of them to call. */
+void sp_finish_keys(unsigned rounds);
 
 /* What sp_once calls. */
 struct sp_context;

@@ -1,5 +1,6 @@
 #include "runtime/roots/threads.h"
 
+#include "runtime/roots/library_calls.h"
 #include "runtime/roots/loader.h"
 #include "runtime/roots/overflow.h"
 #include "runtime/support/event.h"
@@ -190,11 +191,12 @@ static void detach(void) {
  * makes a copy of its thread-locals when asked, and needs rounds of its own to free that. */
 static void detach_at_exit(void *thread) {
   static SP_THREAD_LOCAL unsigned rounds;
+  sp_ensure_running();
   if (++rounds >= PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    sp_finish_keys(2); /* this round and the last */
     detach();
     return;
   }
-  sp_ensure_running();
   sp_find_thread_locals(&sp_self->locals);
   pthread_setspecific(exit_key, thread);
 }

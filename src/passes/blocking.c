@@ -115,7 +115,9 @@ static const char *obstacle(struct module *module, LLVMValueRef call) {
   bool is_library = known_callee(module, call) == KNOWN_LIBRARY_BLOCKS;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
     LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
-    if (!(is_library ? is_traced(type) : is_reference(type)) && holds_references(module, type))
+    bool can_be_packed =
+        is_library ? LLVMGetTypeKind(type) == LLVMPointerTypeKind : type == module->reference;
+    if (!can_be_packed && holds_references(module, type))
       return "a blocking call can take references only one by one, and not compressed";
   }
   if (holds_references(module, LLVMTypeOf(call)) || is_guaranteed_tail_call(call))
@@ -162,6 +164,10 @@ void wrap_blocking_calls(struct module *module, LLVMValueRef function) {
 void redirect_thread_creation(struct module *module) {
   static const char *const stand_ins[][2] = {{"pthread_create", SP_PTHREAD_CREATE},
                                              {"thrd_create", SP_THRD_CREATE},
+                                             {"pthread_key_create", SP_PTHREAD_KEY_CREATE},
+                                             {"tss_create", SP_TSS_CREATE},
+                                             {"pthread_key_delete", SP_KEY_DELETE},
+                                             {"tss_delete", SP_KEY_DELETE},
                                              {"pthread_once", SP_ONCE},
                                              {"call_once", SP_ONCE},
                                              {"fopencookie", SP_FOPENCOOKIE}};

@@ -1,11 +1,13 @@
-// The destructors of keys run on a thread that is still attached, also when they run again.
+// The destructors of keys run on a thread that is still attached, in every round.
 //
 // RUN: %everywhere %s | FileCheck %s
 // RUN: stillpoint build -O2 %s -o %t && env SP_STRESS=1 %t | FileCheck %s
 // CHECK: C11: 6
 // CHECK-NEXT: POSIX: 6
 // CHECK-NEXT: POSIX: 16
-// CHECK-NEXT: kept: 26
+// CHECK-NEXT: POSIX: 26
+// CHECK-NEXT: POSIX: 36
+// CHECK-NEXT: kept: 46
 #include "Inputs/cell.h"
 
 #include <threads.h>
@@ -20,12 +22,10 @@ static void finish_c11(void *name) {
 }
 
 static void finish(void *name) {
-  static int calls;
   printf("%s: %ld\n", (char *)name, sum(own));
   kept = own = cons(10, own);
   sp_collect();
-  if (++calls < 2)
-    pthread_setspecific(key, name);
+  pthread_setspecific(key, name);
 }
 
 static void *work(void *unused) {
@@ -42,6 +42,8 @@ int main(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
   pthread_join(thread, NULL);
+  tss_delete(c11_key);
+  pthread_key_delete(key);
   sp_collect();
   printf("kept: %ld\n", sum(kept));
 }

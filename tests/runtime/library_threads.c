@@ -7,7 +7,7 @@
 // RUN: env SP_STRESS=1 LD_LIBRARY_PATH=%if sanitized %{%t.d%} %t | FileCheck %s
 // CHECK: 400 right answers
 // CHECK-NEXT: after reloading: 7
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "Inputs/cell.h"
 
 #include <dlfcn.h>

@@ -7,7 +7,7 @@
 // CHECK-NEXT: call_once: 6 6
 // CHECK-NEXT: stream: 6 6
 // CHECK-NEXT: 3 callbacks held off a collection
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "Inputs/cell.h"
 
 #include <threads.h>
@@ -72,7 +72,7 @@ static void race(char *name) {
 int main(void) {
   alarm(60);
   stream = fopencookie(&stream, "w", (cookie_io_functions_t){.write = make_on_write});
-  setbuf(stream, NULL);
+  setvbuf(stream, NULL, _IONBF, 0);
   race("pthread_once");
   race("call_once");
   race("stream");

@@ -5,7 +5,7 @@
 // RUN: stillpoint build -O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64 %s -o %t
 // RUN: env SP_STRESS=1 %t | FileCheck %s
 // CHECK: 26 waits kept their lists
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "Inputs/cell.h"
 
 #include <semaphore.h>
