@@ -98,6 +98,12 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_ONCE "sp_once"             /* pthread_once and call_once */
 #define SP_FOPENCOOKIE "sp_fopencookie"
 
+/* Stand-ins by which the runtime knows when a thread is in a signal handler. */
+#define SP_SIGACTION "sp_sigaction"
+#define SP_SIGNAL "sp_signal"
+#define SP_SYSV_SIGNAL "sp_sysv_signal"
+#define SP_LONGJMP "sp_longjmp" /* all its forms, which are one function in glibc */
+
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore
  * addresses outside the heap.
  *

@@ -24,8 +24,8 @@ add_library(stillpoint_roots_objects OBJECT
   "${root}/abi/llvm_map.c" "${root}/abi/stack_map.c"
   roots/compact_source.c roots/entries.S roots/foreign.c roots/gathered.c roots/jit.c
   roots/library_calls.c roots/llvm_source.c roots/loader.c
-  roots/overflow.c roots/sections.c roots/sites.c roots/stacks.c roots/threads.c roots/units.c
-  roots/unwind_from.S roots/walk.c support/event.c support/fatal.c support/vector.c)
+  roots/overflow.c roots/sections.c roots/signals.c roots/sites.c roots/stacks.c roots/threads.c
+  roots/units.c roots/unwind_from.S roots/walk.c support/event.c support/fatal.c support/vector.c)
 add_library(stillpoint_roots STATIC $<TARGET_OBJECTS:stillpoint_roots_objects> roots/no_collector.c)
 add_library(stillpoint_runtime STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>
   heap/collector.c heap/container.c heap/crew.c heap/entries.S heap/ephemerons.c heap/handles.c
@@ -33,8 +33,8 @@ add_library(stillpoint_runtime STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>
   heap/policy.c heap/references.c heap/remembered.c heap/settings.c heap/stats.c heap/stress.c
   heap/trace.c heap/trace_loop.c)
 target_sources(stillpoint_runtime PRIVATE heap/exports.c)
-# Their clean-ups run when an exception passes through sp_blocking, sp_loading or sp_suspend.
-set_source_files_properties(roots/loader.c roots/stacks.c roots/threads.c
+# Their clean-ups run when an exception passes through them.
+set_source_files_properties(roots/loader.c roots/signals.c roots/stacks.c roots/threads.c
   PROPERTIES COMPILE_OPTIONS -fexceptions)
 configure_file(llvm_stackmaps.ld "${PROJECT_BINARY_DIR}/lib/llvm_stackmaps.ld" COPYONLY)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -2,7 +2,7 @@
 #include "runtime/roots/exports.h"
 #include "runtime/roots/library_calls.h"
 #include "runtime/roots/loader.h"
-#include "runtime/roots/threads.h"
+#include "runtime/roots/signals.h"
 #include "runtime/support/public.h"
 
 static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
@@ -23,6 +23,10 @@ static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
                                            SP_EXPORT(sp_pthread_key_create),
                                            SP_EXPORT(sp_tss_create),
                                            SP_EXPORT(sp_key_delete),
+                                           SP_EXPORT(sp_sigaction),
+                                           SP_EXPORT(sp_signal),
+                                           SP_EXPORT(sp_sysv_signal),
+                                           SP_EXPORT(sp_longjmp),
                                            {0}};
 
 static ptrdiff_t mutator_offset(void) {

@@ -3,6 +3,7 @@
 #include "runtime/roots/library_calls.h"
 #include "runtime/roots/loader.h"
 #include "runtime/roots/overflow.h"
+#include "runtime/roots/signals.h"
 #include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
@@ -314,6 +315,11 @@ bool sp_yield(struct sp_context *caller) {
   return true;
 }
 
+void sp_enter_safepoint(struct sp_context *caller) {
+  if (!sp_in_signal_handler)
+    sp_yield(caller);
+}
+
 void sp_ensure_running(void) {
   if (!sp_is_running())
     sp_yield(NULL);
@@ -357,7 +363,7 @@ static void end_blocking(const bool *blocked) {
 
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller) {
   /* The clean-up also runs when an exception or a cancellation passes through. */
-  __attribute__((cleanup(end_blocking))) bool blocked = sp_is_running();
+  __attribute__((cleanup(end_blocking))) bool blocked = sp_is_running() && !sp_in_signal_handler;
   if (blocked)
     block(sp_self->blocked_at = caller);
   return function(argument);

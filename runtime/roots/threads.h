@@ -82,7 +82,8 @@ void sp_publish_limit(void);
  */
 void sp_hold_across_fork(pthread_mutex_t *other);
 
-/* What sp_blocking calls. */
+/* What sp_safepoint and sp_blocking call. */
+void sp_enter_safepoint(struct sp_context *caller);
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller);
 
 #endif

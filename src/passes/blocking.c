@@ -1,6 +1,6 @@
 /* Lets other threads collect while this one waits in foreign code.
  *
- * Such a call moves into a small function of its own, which the runtime's sp_blocking runs. The
+ * Such a call moves into a small function, which the runtime's sp_blocking runs. The
  * arguments travel in a struct on the stack. Pointers into the heap among them are passed to
  * sp_blocking as well, which ignores them, so that the call pins their objects. The C library's
  * calls go through entries of the same form. */
@@ -19,14 +19,37 @@ static LLVMTypeRef packed_type(struct module *module, LLVMTypeRef type) {
   return is_reference(type) ? module->i64 : is_compressed(type) ? module->i32 : type;
 }
 
+/* Calls of one library function with the same types of words share a caller, which is named after
+ * both. Returns null for any other call. */
+static const char *shared_name(struct module *module, LLVMValueRef call, struct call_parts parts) {
+  if (known_callee(module, call) != KNOWN_LIBRARY_BLOCKS ||
+      parts.type != LLVMGlobalGetValueType(parts.callee) ||
+      LLVMGetInstructionCallConv(call) != LLVMCCallConv)
+    return NULL;
+  const LLVMTypeRef words[] = {module->pointer, module->reference, module->i32, module->i64,
+                               LLVMDoubleTypeInContext(module->context)};
+  char *letters = NEW(&module->scratch, char, parts.arguments.count + 1);
+  for (unsigned i = 0; i < parts.arguments.count; i++) {
+    for (size_t k = 0; k < COUNT_OF(words); k++)
+      if (LLVMTypeOf(parts.arguments.at[i]) == words[k])
+        letters[i] = "prild"[k];
+    if (!letters[i] || find_attribute(call, i + 1, "byval"))
+      return NULL;
+  }
+  return arena_format(&module->scratch, "stillpoint.blocked.%s.%s", name_of(parts.callee), letters);
+}
+
 /* The packet has the arguments, the callee, and room for any result. Storing that rules out a tail
  * call, so dlopen and dlsym see a return address in the caller's own file. */
 static LLVMValueRef add_caller(struct module *module, LLVMValueRef call, struct call_parts parts,
                                LLVMTypeRef packet) {
   LLVMBuilderRef builder = module->builder;
-  LLVMValueRef caller =
-      LLVMAddFunction(module->ir, "stillpoint.blocked",
-                      LLVMFunctionType(module->pointer, &module->pointer, 1, false));
+  const char *shared = shared_name(module, call, parts);
+  LLVMValueRef caller = shared ? LLVMGetNamedFunction(module->ir, shared) : NULL;
+  if (caller)
+    return caller;
+  caller = LLVMAddFunction(module->ir, shared ? shared : "stillpoint.blocked",
+                           LLVMFunctionType(module->pointer, &module->pointer, 1, false));
   LLVMSetLinkage(caller, LLVMInternalLinkage);
   LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(module->context, caller, ""));
   LLVMSetCurrentDebugLocation2(builder, NULL);
@@ -40,7 +63,7 @@ static LLVMValueRef add_caller(struct module *module, LLVMValueRef call, struct 
   }
   LLVMValueRef result = LLVMBuildCall2(builder, parts.type, values[count], values, count, "");
   LLVMSetInstructionCallConv(result, LLVMGetInstructionCallConv(call));
-  for (unsigned i = 0; i <= count; i++)
+  for (unsigned i = 0; i <= count && !shared; i++)
     copy_value_attributes(result, i, call, i);
   if (LLVMTypeOf(call) != module->nothing)
     LLVMBuildStore(builder, result, field_of(module, packet, LLVMGetParam(caller, 0), count + 1));
@@ -160,21 +183,45 @@ void wrap_blocking_calls(struct module *module, LLVMValueRef function) {
         wrap_if_blocking(module, call);
 }
 
-/* The runtime's versions see to it that the thread which they call back on is running. */
-void redirect_thread_creation(struct module *module) {
-  static const char *const stand_ins[][2] = {{"pthread_create", SP_PTHREAD_CREATE},
-                                             {"thrd_create", SP_THRD_CREATE},
-                                             {"pthread_key_create", SP_PTHREAD_KEY_CREATE},
-                                             {"tss_create", SP_TSS_CREATE},
-                                             {"pthread_key_delete", SP_KEY_DELETE},
-                                             {"tss_delete", SP_KEY_DELETE},
-                                             {"pthread_once", SP_ONCE},
-                                             {"call_once", SP_ONCE},
-                                             {"fopencookie", SP_FOPENCOOKIE}};
-  for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
-    LLVMValueRef original = LLVMGetNamedFunction(module->ir, stand_ins[i][0]);
-    if (original && LLVMIsDeclaration(original))
+/* A language may well have a `signal` of its own. */
+static bool has_library_form(LLVMValueRef function, unsigned parameters) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(function);
+  LLVMValueRef first = LLVMGetFirstParam(function);
+  return LLVMIsDeclaration(function) && !is_traced(LLVMGetReturnType(type)) &&
+         !(first && is_traced(LLVMTypeOf(first))) &&
+         (LLVMIsFunctionVarArg(type) || LLVMCountParams(function) == parameters);
+}
+
+/* The runtime's versions keep track of the state of the thread that they call back on. */
+void redirect_to_stand_ins(struct module *module) {
+  static const struct {
+    const char *name;
+    unsigned parameters;
+    const char *stand_in;
+  } table[] = {
+      {"pthread_create", 4, SP_PTHREAD_CREATE},
+      {"thrd_create", 3, SP_THRD_CREATE},
+      {"pthread_key_create", 2, SP_PTHREAD_KEY_CREATE},
+      {"tss_create", 2, SP_TSS_CREATE},
+      {"pthread_key_delete", 1, SP_KEY_DELETE},
+      {"tss_delete", 1, SP_KEY_DELETE},
+      {"pthread_once", 2, SP_ONCE},
+      {"call_once", 2, SP_ONCE},
+      {"fopencookie", 3, SP_FOPENCOOKIE},
+      {"sigaction", 3, SP_SIGACTION},
+      {"signal", 2, SP_SIGNAL},
+      {"bsd_signal", 2, SP_SIGNAL},
+      {"sysv_signal", 2, SP_SYSV_SIGNAL},
+      {"__sysv_signal", 2, SP_SYSV_SIGNAL},
+      {"longjmp", 2, SP_LONGJMP},
+      {"_longjmp", 2, SP_LONGJMP},
+      {"siglongjmp", 2, SP_LONGJMP},
+      {"__longjmp_chk", 2, SP_LONGJMP},
+  };
+  for (size_t i = 0; i < COUNT_OF(table); i++) {
+    LLVMValueRef original = LLVMGetNamedFunction(module->ir, table[i].name);
+    if (original && has_library_form(original, table[i].parameters))
       LLVMReplaceAllUsesWith(
-          original, declare_function(module, stand_ins[i][1], LLVMGlobalGetValueType(original)));
+          original, declare_function(module, table[i].stand_in, LLVMGlobalGetValueType(original)));
   }
 }

@@ -64,7 +64,7 @@ void cut_into_strips(struct module *module, LLVMValueRef branch, unsigned back, 
 
 /* Requires: `widen_pointers`. Ensures: no thread holds up a collection while it waits. */
 void wrap_blocking_calls(struct module *module, LLVMValueRef function);
-void redirect_thread_creation(struct module *module);
+void redirect_to_stand_ins(struct module *module);
 
 /* Ensures: no block is unreachable; an invoke's result has a block to itself; no
  * getelementptr of a reference adds nothing; no copy is an invoke. */

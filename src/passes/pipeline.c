@@ -196,7 +196,7 @@ void prepare_module(struct module *module) {
     follow_optimizer(module);
   simplify_masked_accesses(module);
   if (module->is_managed && uses_builtin_collector(module))
-    redirect_thread_creation(module);
+    redirect_to_stand_ins(module);
   if (has_builtin_polls(module)) {
     module->unit_flags |= SP_UNIT_POLLS;
     study_call_graph(module);
