@@ -84,11 +84,16 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_BLOCKING "sp_blocking"
 #define SP_PTHREAD_CREATE "sp_pthread_create"
 
-/* These have the signature of sp_blocking. The first is for a function that starts no thread, and
- * blocks only if there are others. The other two are for dlopen and dlclose. */
+/* These have the signature of sp_blocking. The first is for a function that starts no thread and
+ * follows no reference in memory. It blocks only if there are others. The other two are for dlopen
+ * and dlclose. */
 #define SP_LIBRARY_CALL "sp_library_call"
 #define SP_LOADING "sp_loading"
 #define SP_UNLOADING "sp_unloading"
+
+/* void sp_end_library_call(void): starts a managed function that SP_LIBRARY_CALL may have called.
+ */
+#define SP_END_LIBRARY_CALL "sp_end_library_call"
 
 /* Stand-ins for functions of the C library whose callbacks have to be on a running thread. */
 #define SP_THRD_CREATE "sp_thrd_create"
@@ -98,11 +103,11 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_ONCE "sp_once"             /* pthread_once and call_once */
 #define SP_FOPENCOOKIE "sp_fopencookie"
 
-/* Stand-ins by which the runtime knows when a thread is in a signal handler. */
+/* Stand-ins for those whose callbacks must not stop for a collection. */
 #define SP_SIGACTION "sp_sigaction"
 #define SP_SIGNAL "sp_signal"
 #define SP_SYSV_SIGNAL "sp_sysv_signal"
-#define SP_LONGJMP "sp_longjmp" /* all its forms, which are one function in glibc */
+#define SP_DL_ITERATE_PHDR "sp_dl_iterate_phdr"
 
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore
  * addresses outside the heap.

@@ -34,8 +34,8 @@ add_library(stillpoint_runtime STATIC $<TARGET_OBJECTS:stillpoint_roots_objects>
   heap/trace.c heap/trace_loop.c)
 target_sources(stillpoint_runtime PRIVATE heap/exports.c)
 # Their clean-ups run when an exception passes through them.
-set_source_files_properties(roots/loader.c roots/signals.c roots/stacks.c roots/threads.c
-  PROPERTIES COMPILE_OPTIONS -fexceptions)
+set_source_files_properties(roots/library_calls.c roots/loader.c roots/signals.c roots/stacks.c
+  roots/threads.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 configure_file(llvm_stackmaps.ld "${PROJECT_BINARY_DIR}/lib/llvm_stackmaps.ld" COPYONLY)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(stillpoint_runtime PRIVATE heap/barrier_x86_64.c)

@@ -152,5 +152,5 @@ static void *wait_for_due(void *seen) {
 void sp_enter_await_finalizers(struct sp_context *caller) {
   sp_ensure_running();
   for (unsigned seen; seen = sp_event_count(&finalizers_due), !first_due(false);)
-    sp_enter_blocking(wait_for_due, &seen, caller);
+    sp_wait_in(wait_for_due, &seen, caller);
 }

@@ -8,7 +8,6 @@
 #include "runtime/heap/layouts.h"
 #include "runtime/heap/remembered.h"
 #include "runtime/heap/stats.h"
-#include "runtime/roots/signals.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
 
@@ -305,7 +304,7 @@ void sp_enter_collect(struct sp_context *caller) {
 
 /* If no thread is waiting, the program asked for a collection here by setting the flag. */
 void sp_enter_poll(struct sp_context *caller) {
-  if (!sp_in_signal_handler && !sp_yield(caller) && SP_PEEK(&sp_mutator.poll))
+  if (!sp_answer_poll(caller) && SP_PEEK(&sp_mutator.poll))
     collect(sp_policy.stress ? SP_CAUSE_STRESS : SP_CAUSE_NURSERY, caller);
 }
 

@@ -2,11 +2,12 @@
 #include "runtime/roots/entry.inc"
 
 SP_ENTRY sp_blocking, sp_enter_blocking, 2
+SP_ENTRY sp_library_call, sp_enter_library_call, 2
 SP_ENTRY sp_once, sp_enter_once, 2
 SP_ENTRY sp_loading, sp_enter_loading, 2
 SP_ENTRY sp_unloading, sp_enter_unloading, 2
 SP_ENTRY sp_suspend, sp_enter_suspend, 3
-SP_ENTRY sp_safepoint, sp_enter_safepoint, 0
+SP_ENTRY sp_safepoint, sp_answer_poll, 0
 
 .globl sp_bridge_return, sp_mark_stubs
 .hidden sp_bridge, sp_bridge_return, sp_mark_stubs

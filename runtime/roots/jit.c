@@ -3,6 +3,7 @@
 #include "runtime/roots/library_calls.h"
 #include "runtime/roots/loader.h"
 #include "runtime/roots/signals.h"
+#include "runtime/roots/threads.h"
 #include "runtime/support/public.h"
 
 static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
@@ -15,6 +16,7 @@ static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
                                            SP_EXPORT(sp_stack_new),
                                            SP_EXPORT(sp_suspend),
                                            SP_EXPORT(sp_library_call),
+                                           SP_EXPORT(sp_end_library_call),
                                            SP_EXPORT(sp_loading),
                                            SP_EXPORT(sp_unloading),
                                            SP_EXPORT(sp_once),
@@ -26,7 +28,7 @@ static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
                                            SP_EXPORT(sp_sigaction),
                                            SP_EXPORT(sp_signal),
                                            SP_EXPORT(sp_sysv_signal),
-                                           SP_EXPORT(sp_longjmp),
+                                           SP_EXPORT(sp_dl_iterate_phdr),
                                            {0}};
 
 static ptrdiff_t mutator_offset(void) {

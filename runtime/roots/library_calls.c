@@ -8,8 +8,20 @@
 #include <stdlib.h>
 #include <sys/single_threaded.h>
 
-void *sp_library_call(void *(*function)(void *), void *argument) {
-  return __libc_single_threaded ? function(argument) : sp_blocking(function, argument);
+void *sp_enter_library_call(void *(*function)(void *), void *argument, struct sp_context *caller) {
+  return __libc_single_threaded ? function(argument) : sp_wait_in(function, argument, caller);
+}
+
+/* The call has pinned the references among the arguments. */
+void sp_end_library_call(void) {
+  if (sp_self && !sp_self->stack.lends && !sp_must_not_stop)
+    sp_ensure_running();
+}
+
+/* The callback runs under a lock that collections take. */
+int sp_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+  SP_WITHOUT_STOPPING;
+  return dl_iterate_phdr(visit, argument);
 }
 
 /* In glibc a C11 thread is a POSIX one, and its result is the low half of that one's. */
@@ -79,7 +91,7 @@ int sp_enter_once(pthread_once_t *control, void (*routine)(void), struct sp_cont
   if (__libc_single_threaded)
     return pthread_once(control, routine);
   struct once once = {control, routine, sp_is_running()};
-  return (int)(intptr_t)sp_enter_blocking(await_once, &once, caller);
+  return (int)(intptr_t)sp_wait_in(await_once, &once, caller);
 }
 
 /* The functions of such a stream are called from within blocking calls. */
@@ -90,34 +102,34 @@ struct stream {
 
 static ssize_t read_stream(void *cookie, char *bytes, size_t size) {
   const struct stream *stream = cookie;
-  struct sp_context *blocked_at = sp_begin_callback();
+  const struct sp_wait *wait = sp_begin_callback();
   ssize_t result = stream->functions.read(stream->cookie, bytes, size);
-  sp_end_callback(blocked_at);
+  sp_end_callback(wait);
   return result;
 }
 
 static ssize_t write_stream(void *cookie, const char *bytes, size_t size) {
   const struct stream *stream = cookie;
-  struct sp_context *blocked_at = sp_begin_callback();
+  const struct sp_wait *wait = sp_begin_callback();
   ssize_t result = stream->functions.write(stream->cookie, bytes, size);
-  sp_end_callback(blocked_at);
+  sp_end_callback(wait);
   return result;
 }
 
 static int seek_stream(void *cookie, off64_t *position, int whence) {
   const struct stream *stream = cookie;
-  struct sp_context *blocked_at = sp_begin_callback();
+  const struct sp_wait *wait = sp_begin_callback();
   int result = stream->functions.seek(stream->cookie, position, whence);
-  sp_end_callback(blocked_at);
+  sp_end_callback(wait);
   return result;
 }
 
 static int close_stream(void *cookie) {
   struct stream stream = *(struct stream *)cookie;
   free(cookie);
-  struct sp_context *blocked_at = sp_begin_callback();
+  const struct sp_wait *wait = sp_begin_callback();
   int result = stream.functions.close ? stream.functions.close(stream.cookie) : 0;
-  sp_end_callback(blocked_at);
+  sp_end_callback(wait);
   return result;
 }
 

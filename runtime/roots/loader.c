@@ -35,7 +35,7 @@ static void forget_unloaded(void) {
 static void *call_in_turn(void *(*function)(void *), void *argument, struct sp_context *caller,
                           bool unloads) {
   if (!depth)
-    sp_enter_blocking(await_turn, NULL, caller);
+    sp_wait_in(await_turn, NULL, caller);
   depth++;
   /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the clean-up reads it */
   __attribute__((cleanup(leave_loader))) bool was_unloading = sp_self && sp_self->is_unloading;

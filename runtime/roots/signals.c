@@ -1,67 +1,62 @@
 #include "runtime/roots/signals.h"
 
-SP_THREAD_LOCAL bool sp_in_signal_handler;
+#include "runtime/roots/threads.h"
 
-static _Atomic sighandler_t handlers[NSIG]; /* the program's, by signal */
-
-static void leave_handler(const bool *was_in_handler) {
-  sp_in_signal_handler = *was_in_handler;
-}
+/* Foreign code may save the function that it finds installed, and call it later. So each of a
+ * signal's last few handlers has a relay of its own. */
+enum { RELAYS = 8 };
+static _Atomic sighandler_t handlers[NSIG][RELAYS];
+static atomic_uint next_relays[NSIG];
 
 /* A handler that takes only the number ignores the other two registers. */
-static void run_handler(int number, siginfo_t *details, void *interrupted) {
-  /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the clean-up reads it */
-  __attribute__((cleanup(leave_handler))) bool was_in_handler = sp_in_signal_handler;
-  sp_in_signal_handler = true;
-  struct sigaction action = {.sa_handler = handlers[number]};
+static void run_handler(unsigned relay, int number, siginfo_t *details, void *interrupted) {
+  SP_WITHOUT_STOPPING;
+  struct sigaction action = {.sa_handler = handlers[number][relay]};
   action.sa_sigaction(number, details, interrupted);
 }
 
-/* What the system is to call in place of `handler`. The program's last one goes to `last`. */
-static sighandler_t stand_in(int number, sighandler_t handler, sighandler_t *last) {
-  if (number <= 0 || number >= NSIG)
+#define EACH_RELAY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+#define DEFINE_RELAY(relay)                                                                        \
+  static void relay_##relay(int number, siginfo_t *details, void *interrupted) {                   \
+    run_handler(relay, number, details, interrupted);                                              \
+  }
+#define LIST_RELAY(relay) (sighandler_t)(void (*)(void)) relay_##relay,
+EACH_RELAY(DEFINE_RELAY)
+static const sighandler_t relays[RELAYS] = {EACH_RELAY(LIST_RELAY)};
+
+/* What the system is to call in place of `handler`. */
+static sighandler_t relay_for(int number, sighandler_t handler) {
+  if (number <= 0 || number >= NSIG || handler == SIG_DFL || handler == SIG_IGN ||
+      handler == SIG_ERR)
     return handler;
-  *last = handlers[number];
-  sighandler_t ours = (struct sigaction){.sa_sigaction = run_handler}.sa_handler;
-  if (handler == SIG_DFL || handler == SIG_IGN || handler == SIG_ERR || handler == ours)
-    return handler;
-  handlers[number] = handler;
-  return ours;
+  for (unsigned relay = 0; relay < RELAYS; relay++)
+    if (handler == handlers[number][relay] || handler == relays[relay])
+      return relays[relay];
+  unsigned relay = next_relays[number]++ % RELAYS;
+  handlers[number][relay] = handler;
+  return relays[relay];
 }
 
-static sighandler_t as_installed(sighandler_t handler, sighandler_t last) {
-  return (struct sigaction){.sa_handler = handler}.sa_sigaction == run_handler ? last : handler;
+static sighandler_t handler_behind(int number, sighandler_t installed) {
+  for (unsigned relay = 0; relay < RELAYS; relay++)
+    if (installed == relays[relay])
+      return handlers[number][relay];
+  return installed;
 }
 
 int sp_sigaction(int number, const struct sigaction *action, struct sigaction *before) {
-  sighandler_t last = NULL;
-  struct sigaction wrapped = action ? *action : (struct sigaction){0};
-  wrapped.sa_handler = stand_in(number, wrapped.sa_handler, &last);
-  int result = sigaction(number, action ? &wrapped : NULL, before);
+  struct sigaction relayed = action ? *action : (struct sigaction){0};
+  relayed.sa_handler = relay_for(number, relayed.sa_handler);
+  int result = sigaction(number, action ? &relayed : NULL, before);
   if (result == 0 && before)
-    before->sa_handler = as_installed(before->sa_handler, last);
+    before->sa_handler = handler_behind(number, before->sa_handler);
   return result;
 }
 
-static sighandler_t install(sighandler_t (*installer)(int, sighandler_t), int number,
-                            sighandler_t handler) {
-  sighandler_t last = NULL;
-  sighandler_t before = installer(number, stand_in(number, handler, &last));
-  return as_installed(before, last);
-}
-
 sighandler_t sp_signal(int number, sighandler_t handler) {
-  return install(signal, number, handler);
+  return handler_behind(number, signal(number, relay_for(number, handler)));
 }
 
 sighandler_t sp_sysv_signal(int number, sighandler_t handler) {
-  return install(sysv_signal, number, handler);
-}
-
-/* A jump out of a handler also leaves any blocking call that the signal interrupted. */
-void sp_longjmp(sigjmp_buf target, int value) {
-  if (sp_in_signal_handler && sp_self)
-    sp_ensure_running();
-  sp_in_signal_handler = false;
-  siglongjmp(target, value);
+  return handler_behind(number, sysv_signal(number, relay_for(number, handler)));
 }

@@ -39,6 +39,7 @@ struct sp_mark {
 struct sp_stack {
   struct sp_link link;    /* in the list of suspended stacks */
   struct sp_context *top; /* null if there is nothing to walk */
+  bool lends;             /* `top` called foreign code, which may be reading its variables */
   bool settled;           /* suspended, and as if it had a mark at its top */
 
   /* Both from the outermost frame inwards, as of the last walk. */

@@ -3,7 +3,6 @@
 #include "runtime/roots/library_calls.h"
 #include "runtime/roots/loader.h"
 #include "runtime/roots/overflow.h"
-#include "runtime/roots/signals.h"
 #include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
@@ -12,6 +11,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,6 +20,7 @@ enum { PATIENCE_SECONDS = 5 };
 
 SP_THREAD_LOCAL struct sp_mutator sp_mutator;
 SP_THREAD_LOCAL struct sp_thread *sp_self;
+SP_THREAD_LOCAL bool sp_must_not_stop;
 struct sp_world sp_world;
 
 /* Guards the list of threads. It is held while the world is stopped, but not while it stops. */
@@ -71,27 +72,58 @@ static void wait_while_parked(void) {
   go_on();
 }
 
-static void block(struct sp_context *top) {
-  if (sp_world.takes_code || sp_self->is_unloading)
+static sigset_t hold_signals(void) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  return before;
+}
+
+static void release_signals(const sigset_t *before) {
+  pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+/* A handler may jump out, which must leave neither a lock held nor the thread parked. */
+#define WITHOUT_SIGNALS                                                                            \
+  __attribute__((cleanup(release_signals), unused)) sigset_t signals = hold_signals()
+
+/* A collection may be reading them, but then they do not change. */
+static void set_top(struct sp_context *top, bool lends) {
+  if (sp_self->stack.top != top || sp_self->stack.lends != lends) {
+    sp_self->stack.top = top;
+    sp_self->stack.lends = lends;
+  }
+}
+
+static void block(const struct sp_wait *wait) {
+  if (sp_world.takes_code || sp_self->is_unloading) {
+    WITHOUT_SIGNALS;
     prepare_to_stop();
-  sp_self->stack.top = top;
+  }
+  sp_self->wait = wait;
+  set_top(wait->caller, wait->lends);
   interrupt(&sp_mutator);
   leave(SP_BLOCKED);
 }
 
 static void unblock(void) {
   sp_self->state = SP_RUNNING;
-  if (sp_world.stopping) {
-    leave(SP_BLOCKED);
-    pthread_mutex_lock(&lock);
-    sp_self->state = sp_world.stopping ? SP_PARKED : SP_RUNNING;
-    pthread_mutex_unlock(&lock);
+  if (!sp_world.stopping) {
+    go_on();
+    return;
   }
+  WITHOUT_SIGNALS;
+  leave(SP_BLOCKED);
+  pthread_mutex_lock(&lock);
+  sp_self->state = sp_world.stopping ? SP_PARKED : SP_RUNNING;
+  pthread_mutex_unlock(&lock);
   wait_while_parked();
 }
 
 static void park(struct sp_context *top) {
-  sp_self->stack.top = top;
+  WITHOUT_SIGNALS;
+  prepare_to_stop();
+  set_top(top, false);
   leave(SP_PARKED);
   wait_while_parked();
 }
@@ -119,7 +151,7 @@ bool sp_stop_world(struct sp_context *caller) {
     park(caller);
     return false;
   }
-  sp_self->stack.top = caller;
+  set_top(caller, false);
   pthread_mutex_lock(&lock);
   unsigned running = 0;
   SP_EACH (sp_thread, thread, sp_world.threads) {
@@ -243,9 +275,14 @@ static void keep_only_this_thread(void) {
     sp_publish_limit();
 }
 
+/* It comes early, so that the program's handlers for fork run while the runtime holds no lock. */
+__attribute__((constructor(101))) static void watch_for_forks(void) {
+  if (pthread_atfork(lock_threads, unlock_threads, keep_only_this_thread))
+    sp_fatal("the system has no room for the collector's handlers of fork");
+}
+
 static void set_up_process(void) {
-  if (pthread_key_create(&exit_key, detach_at_exit) ||
-      pthread_atfork(lock_threads, unlock_threads, keep_only_this_thread))
+  if (pthread_key_create(&exit_key, detach_at_exit))
     sp_fatal("the system has no room for the collector's thread records");
   sp_hold_across_fork(&sp_units_lock);
   sp_hold_across_fork(&sp_stacks_lock);
@@ -307,7 +344,6 @@ bool sp_yield(struct sp_context *caller) {
   } else if (sp_self->state != SP_RUNNING) {
     unblock();
   } else if (sp_world.stopping) {
-    prepare_to_stop();
     park(caller);
   } else {
     return false;
@@ -315,9 +351,17 @@ bool sp_yield(struct sp_context *caller) {
   return true;
 }
 
-void sp_enter_safepoint(struct sp_context *caller) {
-  if (!sp_in_signal_handler)
-    sp_yield(caller);
+bool sp_answer_poll(struct sp_context *caller) {
+  if (sp_must_not_stop)
+    return true;
+  if (!sp_self || sp_is_running())
+    return sp_yield(caller);
+  __atomic_store_n(&sp_mutator.poll, 0, __ATOMIC_RELAXED);
+  return true;
+}
+
+void sp_restore_stopping(void *must_not_stop) {
+  sp_must_not_stop = must_not_stop;
 }
 
 void sp_ensure_running(void) {
@@ -325,23 +369,23 @@ void sp_ensure_running(void) {
     sp_yield(NULL);
 }
 
-struct sp_context *sp_begin_callback(void) {
+const struct sp_wait *sp_begin_callback(void) {
   if (!sp_self || sp_is_running())
     return NULL;
   unblock();
-  return sp_self->blocked_at;
+  return sp_self->wait;
 }
 
-void sp_end_callback(struct sp_context *blocked_at) {
-  if (blocked_at)
-    block(sp_self->blocked_at = blocked_at);
+void sp_end_callback(const struct sp_wait *wait) {
+  if (wait)
+    block(wait);
 }
 
-/* Where a thread was blocked when it attached, if it was not attached at all. */
-static struct sp_context nowhere;
+/* What a thread waited in when it attached, if it was not attached at all. */
+static const struct sp_wait nowhere;
 
 void sp_attach(void) {
-  struct sp_context *before = sp_self ? sp_begin_callback() : &nowhere;
+  const struct sp_wait *before = sp_self ? sp_begin_callback() : &nowhere;
   sp_ensure_running();
   SP_PUSH(sp_self->attachments, before);
 }
@@ -349,24 +393,35 @@ void sp_attach(void) {
 void sp_detach(void) {
   if (!sp_self || !sp_self->attachments.count)
     sp_fatal("sp_detach was called without a matching sp_attach");
-  struct sp_context *before = sp_self->attachments.items[--sp_self->attachments.count];
+  const struct sp_wait *before = sp_self->attachments.items[--sp_self->attachments.count];
   if (before == &nowhere)
     detach();
   else
     sp_end_callback(before);
 }
 
-static void end_blocking(const bool *blocked) {
-  if (*blocked)
-    sp_ensure_running();
+/* A jump may come from a callback, or from a handler that interrupted `block` or `unblock`, so the
+ * thread's state says nothing. */
+static void end_waiting(void *argument) {
+  const struct sp_wait *wait = argument;
+  set_top(wait->caller, wait->lends);
+  unblock();
+}
+
+static void *wait_in(void *(*function)(void *), void *argument, struct sp_wait wait) {
+  if (!sp_is_running() || sp_must_not_stop)
+    return function(argument);
+  SP_ON_LEAVING(end_waiting, &wait);
+  block(&wait);
+  return function(argument);
+}
+
+void *sp_wait_in(void *(*function)(void *), void *argument, struct sp_context *caller) {
+  return wait_in(function, argument, (struct sp_wait){caller, false});
 }
 
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller) {
-  /* The clean-up also runs when an exception or a cancellation passes through. */
-  __attribute__((cleanup(end_blocking))) bool blocked = sp_is_running() && !sp_in_signal_handler;
-  if (blocked)
-    block(sp_self->blocked_at = caller);
-  return function(argument);
+  return wait_in(function, argument, (struct sp_wait){caller, true});
 }
 
 struct launch {

@@ -9,11 +9,18 @@
 #include "abi/fast_path.h"
 #include "runtime/roots/stacks.h"
 #include "runtime/roots/units.h"
+#include "runtime/support/leaving.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 enum sp_thread_state { SP_RUNNING, SP_BLOCKED, SP_PARKED };
+
+/* A blocking call. */
+struct sp_wait {
+  struct sp_context *caller;
+  bool lends; /* the callee may follow references that are in memory */
+};
 
 struct sp_thread {
   struct sp_link link;
@@ -21,8 +28,8 @@ struct sp_thread {
   struct sp_mutator *mutator; /* null until a new thread has started */
   struct sp_stack stack;
   struct sp_thread_locals locals;
-  struct sp_context *blocked_at;
-  SP_VECTOR(struct sp_context *) attachments; /* `blocked_at` for each open sp_attach, or null */
+  const struct sp_wait *wait;                    /* the last one */
+  SP_VECTOR(const struct sp_wait *) attachments; /* `wait` for each open sp_attach, or null */
   void *signal_stack;
   pthread_t handle;
   pid_t id;
@@ -58,12 +65,22 @@ void sp_collector_detach(struct sp_mutator *mutator);
  * Returns false if there was nothing to do. */
 bool sp_yield(struct sp_context *caller);
 
+/* The same for a poll, at which a blocked thread stays blocked. */
+bool sp_answer_poll(struct sp_context *caller);
+
+/* For the rest of the scope, the thread stops at no poll and blocks in no call. */
+#define SP_WITHOUT_STOPPING                                                                        \
+  SP_ON_LEAVING(sp_restore_stopping, (void *)(uintptr_t)sp_must_not_stop);                         \
+  sp_must_not_stop = true
+extern SP_THREAD_LOCAL bool sp_must_not_stop;
+void sp_restore_stopping(void *must_not_stop);
+
 /* Attaches the thread, or ends its being blocked. For a running thread it is no safepoint. */
 void sp_ensure_running(void);
 
 /* Between these a blocked thread runs. The second takes the result of the first. */
-struct sp_context *sp_begin_callback(void);
-void sp_end_callback(struct sp_context *blocked_at);
+const struct sp_wait *sp_begin_callback(void);
+void sp_end_callback(const struct sp_wait *wait);
 
 /* Returns true once no other thread runs. If another one asked first, it waits for that one to
  * finish and returns false. */
@@ -82,8 +99,10 @@ void sp_publish_limit(void);
  */
 void sp_hold_across_fork(pthread_mutex_t *other);
 
-/* What sp_safepoint and sp_blocking call. */
-void sp_enter_safepoint(struct sp_context *caller);
+/* A blocking call of a function that reaches the heap only through its arguments. */
+void *sp_wait_in(void *(*function)(void *), void *argument, struct sp_context *caller);
+
+/* What sp_blocking calls. */
 void *sp_enter_blocking(void *(*function)(void *), void *argument, struct sp_context *caller);
 
 #endif

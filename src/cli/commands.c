@@ -35,6 +35,8 @@ static struct stillpoint_result show_maps(const struct invocation *invocation,
 }
 
 int run_command(struct invocation *invocation) {
+  invocation->options.executable |=
+      invocation->command == COMMAND_BUILD || invocation->command == COMMAND_RUN;
   input_array inputs = read_inputs(invocation);
   if (invocation->command == COMMAND_RUN)
     run_program(invocation, &inputs);

@@ -61,6 +61,8 @@ static void translate_c(struct invocation *invocation, struct input *input, cons
   string_array words = {0};
   ADD_WORDS(arena, words, STILLPOINT_CLANG, "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes",
             "-fomit-frame-pointer", "-fms-extensions", arena_format(arena, "-O%u", level));
+  if (!invocation->options.executable)
+    ADD_WORDS(arena, words, "-fPIC");
   if (invocation->options.target)
     ADD_WORDS(arena, words, "-target", invocation->options.target);
   if (invocation->depfile)

@@ -43,7 +43,6 @@ struct bytes link_program(struct invocation *invocation, const input_array *inpu
   string_array words = {0};
   struct needs needs = {0};
   ADD_WORDS(arena, words, STILLPOINT_CLANG);
-  invocation->options.executable = true;
   invocation->options.exits_next = inputs->count == 1 && !FREES_EVERYTHING;
   EACH (input, *inputs)
     add_input(invocation, input, &words, &needs);

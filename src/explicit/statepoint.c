@@ -167,6 +167,11 @@ static LLVMValueRef build_token(struct building *building) {
   struct rewriting *state = building->state;
   struct module *module = state->module;
   struct call_parts inner = building->parts, *outer = &building->parts;
+  for (unsigned i = 0; i < inner.arguments.count; i++)
+    if (find_attribute(building->call, i + 1, "swifterror"))
+      refuse(module, building->call,
+             "a safepoint cannot pass a swifterror argument; return the error, or pass a plain "
+             "pointer");
   uint64_t id = building->note.id =
       take_number(module, building->call, "statepoint-id", SP_DEFAULT_STATEPOINT_ID);
   LLVMValueRef header[] = {

@@ -42,6 +42,14 @@ bool is_mathematical(const char *name, size_t length) {
   return is_listed(mathematics, name, length);
 }
 
+bool has_blocking_name(LLVMValueRef function) {
+  return is_listed(library_blocking, name_of(function), strlen(name_of(function)));
+}
+
+bool follows_pointers(LLVMValueRef function) {
+  return is_listed(library_following, name_of(function), strlen(name_of(function)));
+}
+
 static enum known classify_library(const char *name, size_t length) {
   bool has_suffix = length && (name[length - 1] == 'f' || name[length - 1] == 'l');
   if (is_listed(library_leaves, name, length) || is_mathematical(name, length) ||

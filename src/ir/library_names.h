@@ -57,4 +57,9 @@ static const char library_blocking[] =
     /* Those that take the loader's lock, which is held while a library's constructors run */
     " dlsym dlvsym dladdr dladdr1 __cxa_thread_atexit __cxa_thread_atexit_impl ";
 
+/* Those of them that find their buffers through pointers in memory. */
+static const char library_following[] =
+    " readv preadv preadv64 preadv2 preadv64v2 writev pwritev pwritev64 pwritev2"
+    " pwritev64v2 recvmsg recvmmsg sendmsg sendmmsg ";
+
 #endif

@@ -99,27 +99,68 @@ void limit_assumptions(struct module *module, LLVMValueRef function) {
     }
 }
 
-static bool takes_addresses(LLVMValueRef function) {
-  EACH_BLOCK (block, function)
-    EACH_INSTRUCTION (instruction, block)
-      if (LLVMIsAPtrToIntInst(instruction))
+/* The optimizer may take addresses to count a loop's turns, or to simplify a call. */
+static bool may_take_addresses(struct module *module, LLVMValueRef function) {
+  struct table earlier = {.arena = &module->scratch};
+  EACH_BLOCK (block, function) {
+    LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
+    table_add(&earlier, block);
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(end); i++)
+      if (table_get(&earlier, LLVMGetSuccessor(end, i)))
         return true;
+    EACH_INSTRUCTION (instruction, block)
+      if (LLVMIsAPtrToIntInst(instruction) ||
+          (is_call(instruction) && !LLVMIsAIntrinsicInst(instruction) &&
+           known_callee(module, instruction) != KNOWN_LIBRARY_LEAF))
+        return true;
+  }
   return false;
 }
 
 /* The callee relies on the call to pin the object. Its result may depend on the address, so it must
- * not be taken for pure. A leaf may be inlined, unless it evidently looks at addresses. */
+ * not be taken for pure, nor be worked out from addresses as that of sprintf can be. */
 void keep_loan_in_place(struct module *module, LLVMValueRef call) {
   LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
   bool has_body = callee && !LLVMIsDeclaration(callee);
-  if (!is_safepoint(module, call) && !(has_body && takes_addresses(callee)))
+  if (!is_safepoint(module, call) &&
+      (has_body ? !may_take_addresses(module, callee)
+                : known_callee(module, call) == KNOWN_LIBRARY_LEAF || LLVMIsAIntrinsicInst(call)))
     return;
   forbid_inlining(module, call);
+  add_attribute(module, call, ON_FUNCTION, "nobuiltin", 0);
   if (!has_body || !table_add(&module->borrowers, callee))
     return;
   remove_attribute(callee, ON_FUNCTION, "memory");
   build_at_entry(module, callee);
   build_intrinsic(module, KNOWN_SIDE_EFFECT, NULL, 0, NULL, 0);
+}
+
+/* A front end expects no call of such a function to remain, so it may have no definition elsewhere.
+ * But calls remain without the optimizer, and where they are lent bytes. They get the body. */
+void keep_inline_bodies(struct module *module) {
+  EACH_FUNCTION (function, module) {
+    if (LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage ||
+        !find_attribute(function, ON_FUNCTION, "alwaysinline"))
+      continue;
+    value_array calls = {0};
+    EACH_USE (use, function) {
+      LLVMValueRef call = LLVMGetUser(use);
+      if (is_call(call) && LLVMGetCalledValue(call) == function && function_of(call) != function)
+        PUSH(&module->scratch, calls, call);
+    }
+    if (!calls.count)
+      continue;
+    const char *name = arena_format(&module->scratch, "%s", name_of(function));
+    const char *own_name = arena_format(&module->scratch, "%s.inline", name);
+    LLVMSetValueName2(function, own_name, strlen(own_name));
+    LLVMValueRef external = LLVMAddFunction(module->ir, name, LLVMGlobalGetValueType(function));
+    LLVMSetFunctionCallConv(external, LLVMGetFunctionCallConv(function));
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    LLVMReplaceAllUsesWith(function, external);
+    EACH (call, calls)
+      LLVMSetOperand(*call, LLVMGetNumOperands(*call) - 1, function);
+  }
+  arena_reset(&module->scratch);
 }
 
 /* A global keeps its object alive even if nothing reads it. */

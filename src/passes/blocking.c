@@ -89,14 +89,31 @@ static bool may_need_barrier(LLVMValueRef call, unsigned argument) {
          !find_attribute(call, argument + 1, "readonly");
 }
 
-static void wrap(struct module *module, LLVMValueRef call, const char *entry) {
+/* The calls of a function share one packet, which is as large as any of them needs. */
+static void make_room(struct module *module, LLVMValueRef function, LLVMTypeRef type,
+                      LLVMValueRef *packet) {
+  unsigned alignment =
+      MAX(LLVMABIAlignmentOfType(module->layout, type), *packet ? LLVMGetAlignment(*packet) : 0);
+  if (!*packet || LLVMABISizeOfType(module->layout, type) >
+                      LLVMABISizeOfType(module->layout, LLVMGetAllocatedType(*packet))) {
+    build_at_entry(module, function);
+    LLVMValueRef larger = LLVMBuildAlloca(module->builder, type, "");
+    if (*packet)
+      replace_instruction(*packet, larger);
+    *packet = larger;
+  }
+  LLVMSetAlignment(*packet, alignment);
+}
+
+static void wrap(struct module *module, LLVMValueRef call, const char *entry,
+                 LLVMValueRef *shared_packet) {
   LLVMBuilderRef builder = module->builder;
   struct call_parts inner = parts_of_call(module, call), outer = inner;
   LLVMTypeRef type = packet_for(module, call, &inner);
   outer.arguments = (value_array){0};
   PUSH(&module->scratch, outer.arguments, add_caller(module, call, inner, type));
-  build_at_entry(module, function_of(call));
-  LLVMValueRef packet = LLVMBuildAlloca(builder, type, "");
+  make_room(module, function_of(call), type, shared_packet);
+  LLVMValueRef packet = *shared_packet;
   PUSH(&module->scratch, outer.arguments, packet);
   build_before(module, call);
   index_array only_read = {0};
@@ -138,8 +155,9 @@ static const char *obstacle(struct module *module, LLVMValueRef call) {
   bool is_library = known_callee(module, call) == KNOWN_LIBRARY_BLOCKS;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
     LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
-    bool can_be_packed =
-        is_library ? LLVMGetTypeKind(type) == LLVMPointerTypeKind : type == module->reference;
+    bool is_variadic = i >= LLVMCountParamTypes(LLVMGetCalledFunctionType(call));
+    bool can_be_packed = is_library && is_variadic ? LLVMGetTypeKind(type) == LLVMPointerTypeKind
+                                                   : type == module->reference;
     if (!can_be_packed && holds_references(module, type))
       return "a blocking call can take references only one by one, and not compressed";
   }
@@ -153,9 +171,11 @@ static const char *obstacle(struct module *module, LLVMValueRef call) {
 static const char *library_entry(struct module *module, LLVMValueRef call) {
   static const char *const loader[][2] = {
       {"dlopen", SP_LOADING}, {"dlmopen", SP_LOADING}, {"dlclose", SP_UNLOADING}};
-  if (known_callee(module, call) == KNOWN_LIBRARY_BLOCKS)
-    return SP_LIBRARY_CALL;
   LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+  if (table_get(&module->functions_without_polls, function_of(call)))
+    return NULL;
+  if (known_callee(module, call) == KNOWN_LIBRARY_BLOCKS)
+    return follows_pointers(callee) ? SP_BLOCKING : SP_LIBRARY_CALL;
   for (size_t i = 0; i < COUNT_OF(loader) && callee && LLVMIsDeclaration(callee); i++)
     if (!strcmp(name_of(callee), loader[i][0]))
       return loader[i][1];
@@ -163,7 +183,7 @@ static const char *library_entry(struct module *module, LLVMValueRef call) {
 }
 
 /* A call that the module marks is refused if it cannot block. The C library's stays as it is. */
-static void wrap_if_blocking(struct module *module, LLVMValueRef call) {
+static void wrap_if_blocking(struct module *module, LLVMValueRef call, LLVMValueRef *packet) {
   bool is_marked = LLVMGetNumOperandBundles(call) &&
                    find_bundle(module, call, "gc-transition", &(value_array){0});
   const char *entry = is_marked ? SP_BLOCKING : library_entry(module, call);
@@ -171,16 +191,28 @@ static void wrap_if_blocking(struct module *module, LLVMValueRef call) {
     return;
   const char *cause = obstacle(module, call);
   if (!cause)
-    wrap(module, call, entry);
+    wrap(module, call, entry, packet);
   else if (is_marked)
     refuse(module, call, "%s", cause);
 }
 
+/* Other modules take a function with such a name for the C library's, and block around it. */
+static void unblock_namesake(struct module *module, LLVMValueRef function) {
+  LLVMLinkage linkage = LLVMGetLinkage(function);
+  if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage ||
+      !has_blocking_name(function))
+    return;
+  build_at_entry(module, function);
+  build_leaf_call(module, SP_END_LIBRARY_CALL, module->nothing, NULL, 0);
+}
+
 void wrap_blocking_calls(struct module *module, LLVMValueRef function) {
+  LLVMValueRef packet = NULL;
+  unblock_namesake(module, function);
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (call, block)
       if (is_call(call))
-        wrap_if_blocking(module, call);
+        wrap_if_blocking(module, call, &packet);
 }
 
 /* A language may well have a `signal` of its own. */
@@ -213,10 +245,7 @@ void redirect_to_stand_ins(struct module *module) {
       {"bsd_signal", 2, SP_SIGNAL},
       {"sysv_signal", 2, SP_SYSV_SIGNAL},
       {"__sysv_signal", 2, SP_SYSV_SIGNAL},
-      {"longjmp", 2, SP_LONGJMP},
-      {"_longjmp", 2, SP_LONGJMP},
-      {"siglongjmp", 2, SP_LONGJMP},
-      {"__longjmp_chk", 2, SP_LONGJMP},
+      {"dl_iterate_phdr", 2, SP_DL_ITERATE_PHDR},
   };
   for (size_t i = 0; i < COUNT_OF(table); i++) {
     LLVMValueRef original = LLVMGetNamedFunction(module->ir, table[i].name);

@@ -80,6 +80,7 @@ void protect_copies(struct module *module, LLVMValueRef function);
 void limit_assumptions(struct module *module, LLVMValueRef function);
 void describe_allocators(struct module *module);
 void keep_global_roots(struct module *module);
+void keep_inline_bodies(struct module *module);
 /* For a call that is lent an object's bytes. It moves the builder. */
 void keep_loan_in_place(struct module *module, LLVMValueRef call);
 

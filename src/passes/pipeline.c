@@ -152,6 +152,7 @@ static void keep_hook(LLVMValueRef hook) {
 static void run_first_steps(struct module *module) {
   check_intrinsics_of_control(module);
   check_saved_registers(module);
+  keep_inline_bodies(module);
   fold_statepoints(module);
   lower_gc_intrinsics(module);
   EACH_FUNCTION (function, module)
@@ -195,12 +196,12 @@ void prepare_module(struct module *module) {
   if (meets_optimizer(module))
     follow_optimizer(module);
   simplify_masked_accesses(module);
-  if (module->is_managed && uses_builtin_collector(module))
+  if (module->is_managed && uses_builtin_collector(module)) {
     redirect_to_stand_ins(module);
-  if (has_builtin_polls(module)) {
-    module->unit_flags |= SP_UNIT_POLLS;
     study_call_graph(module);
   }
+  if (has_builtin_polls(module))
+    module->unit_flags |= SP_UNIT_POLLS;
   if (!hooks[0] && !hooks[1])
     return;
   EACH_FUNCTION (function, module)

@@ -40,8 +40,8 @@ static bool allocates(struct module *module, LLVMValueRef function) {
   return false;
 }
 
-/* A call that is said to be a leaf has no record, so nothing that it reaches may poll. A function
- * that allocates is taken to be on a path that such a call never takes. */
+/* A call that is said to be a leaf has no record, so nothing that it reaches may poll or block. A
+ * function that allocates is taken to be on a path that such a call never takes. */
 static void spare_leaves(struct module *module, const struct graph *graph,
                          const value_array *functions, index_array reached) {
   bool *is_seen = NEW(&module->scratch, bool, graph->count);

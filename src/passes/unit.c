@@ -55,7 +55,9 @@ static void describe_global(struct module *module, LLVMValueRef variable) {
   LLVMValueRef table = add_private(
       module, LLVMConstArray2(LLVMTypeOf(rows.at[0]), rows.at, rows.count), SP_GLOBALS_SECTION, 8);
   LLVMSetComdat(table, LLVMGetComdat(variable));
-  /* The linker keeps the table exactly when it keeps the variable. */
+  /* The linker keeps the table exactly when it keeps the variable, which so needs a section. */
+  if (LLVMGetLinkage(variable) == LLVMCommonLinkage)
+    LLVMSetLinkage(variable, LLVMWeakAnyLinkage);
   LLVMMetadataRef link = LLVMValueAsMetadata(variable);
   LLVMGlobalSetMetadata(
       table, LLVMGetMDKindIDInContext(module->context, "associated", strlen("associated")),

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static jmp_buf handler;
@@ -35,4 +37,15 @@ void sleep_unseen(unsigned seconds) {
 
 void *open_library(void *name) {
   return dlopen(name, RTLD_NOW);
+}
+
+static void (*next_handler)(int);
+
+static void pass_on(int number) {
+  puts("foreign handler");
+  next_handler(number);
+}
+
+void join_handlers(int number) {
+  next_handler = signal(number, pass_on);
 }
