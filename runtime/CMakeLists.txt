@@ -22,8 +22,8 @@ target_compile_options(stillpoint_runtime_options INTERFACE "$<$<COMPILE_LANGUAG
 
 add_library(stillpoint_roots_objects OBJECT
   "${root}/abi/llvm_map.c" "${root}/abi/stack_map.c"
-  roots/compact_source.c roots/entries.S roots/foreign.c roots/gathered.c roots/jit.c
-  roots/library_calls.c roots/llvm_source.c roots/loader.c
+  roots/compact_source.c roots/entries.S roots/foreign.c roots/forks.c roots/gathered.c
+  roots/jit.c roots/library_calls.c roots/llvm_source.c roots/loader.c
   roots/overflow.c roots/sections.c roots/signals.c roots/sites.c roots/stacks.c roots/threads.c
   roots/units.c roots/unwind_from.S roots/walk.c support/event.c support/fatal.c support/vector.c)
 add_library(stillpoint_roots STATIC $<TARGET_OBJECTS:stillpoint_roots_objects> roots/no_collector.c)

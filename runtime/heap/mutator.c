@@ -2,6 +2,7 @@
  * the nursery, or while the policy is pretenuring in the old space. Nothing passes a safepoint
  * while it holds the lock, so a collection needs none. */
 #include "runtime/heap/mutator.h"
+#include "runtime/roots/forks.h"
 
 #include "runtime/heap/collector.h"
 #include "runtime/heap/handles.h"

@@ -95,10 +95,6 @@ void sp_allow_collections(void);
 /* Makes `sp_mutator.chunk_limit` the limit of inline allocation, unless the thread has to stop. */
 void sp_publish_limit(void);
 
-/* Keeps the lock usable in the child of a fork. No thread may pass a safepoint while it holds it.
- */
-void sp_hold_across_fork(pthread_mutex_t *other);
-
 /* A blocking call of a function that reaches the heap only through its arguments. */
 void *sp_wait_in(void *(*function)(void *), void *argument, struct sp_context *caller);
 
