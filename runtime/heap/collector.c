@@ -133,6 +133,7 @@ static void gather_roots(bool old_too) {
   struct sp_value_range wanted = values_from(old_too ? sp_old.start : sp_nursery.start);
   sp_roots_begin(&roots, wanted, compress_range(wanted));
   roots.young_only = !old_too;
+  roots.pins_for_blocked = true;
   sp_roots_add_world(&roots);
   sp_handles_add_roots(&roots, old_too);
   remember_lent();

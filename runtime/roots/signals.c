@@ -24,10 +24,13 @@ static void run_handler(unsigned relay, int number, siginfo_t *details, void *in
 EACH_RELAY(DEFINE_RELAY)
 static const sighandler_t relays[RELAYS] = {EACH_RELAY(LIST_RELAY)};
 
+static bool is_signal(int number) {
+  return number > 0 && number < NSIG;
+}
+
 /* What the system is to call in place of `handler`. */
 static sighandler_t relay_for(int number, sighandler_t handler) {
-  if (number <= 0 || number >= NSIG || handler == SIG_DFL || handler == SIG_IGN ||
-      handler == SIG_ERR)
+  if (!is_signal(number) || handler == SIG_DFL || handler == SIG_IGN || handler == SIG_ERR)
     return handler;
   for (unsigned relay = 0; relay < RELAYS; relay++)
     if (handler == handlers[number][relay] || handler == relays[relay])
@@ -39,7 +42,7 @@ static sighandler_t relay_for(int number, sighandler_t handler) {
 
 static sighandler_t handler_behind(int number, sighandler_t installed) {
   for (unsigned relay = 0; relay < RELAYS; relay++)
-    if (installed == relays[relay])
+    if (installed == relays[relay] && is_signal(number))
       return handlers[number][relay];
   return installed;
 }

@@ -295,7 +295,7 @@ static void add_stack(struct sp_roots *roots, struct sp_stack *stack) {
   stack->start = progress_of(roots);
   if (!(stack->settled && roots->young_only)) {
     enter(&frame, stack->top);
-    if (stack->lends)
+    if (stack->lends && roots->pins_for_blocked)
       meet_standing(roots, &frame, (struct sp_standing_root){.kind = SP_STANDING_FOREIGN});
     if (!add_frames(roots, stack, &frame))
       stack->marks_set = 0;

@@ -64,6 +64,7 @@ struct sp_roots {
 
   /* The collector may set these before it adds roots. */
   bool young_only; /* skip the frames that sp_roots_settle has found to lead to nothing young */
+  bool pins_for_blocked; /* take sp_blocking for a foreign call, which pins what is in memory */
   void (*visit_frame)(const struct sp_frame_view *frame, void *data); /* innermost first */
   void *visitor_data;
 };

@@ -3,7 +3,7 @@
 //
 // RUN: %cc -O1 -c %S/Inputs/foreign.c -o %t.o
 // RUN: %everywhere %s %t.o | FileCheck %s --match-full-lines
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "Inputs/cell.h"
 
 #include <link.h>
@@ -98,11 +98,11 @@ static void unlock(void) {
 static void (*earlier_handler)(int);
 
 static void first_handler(int number) {
-  printf("first handler %d\n", number == SIGUSR1);
+  write(STDOUT_FILENO, "first handler\n", number == SIGUSR1 ? 14 : 0);
 }
 
 static void last_handler(int number) {
-  puts("last handler");
+  write(STDOUT_FILENO, "last handler\n", 13);
   earlier_handler(number);
 }
 
@@ -125,7 +125,6 @@ int main(void) {
 
   int files = 0, children = 0;
   dl_iterate_phdr(count_file, &files);
-  fflush(stdout);
   for (int i = 0, status; i < 20; i++) {
     pid_t child = fork();
     if (!child)
@@ -133,10 +132,11 @@ int main(void) {
     children += waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 6;
   }
   printf("%d %d\n", files > 1, children); // CHECK-NEXT: 1 20
+  fflush(stdout);
 
   // CHECK-NEXT: last handler
   // CHECK-NEXT: foreign handler
-  // CHECK-NEXT: first handler 1
+  // CHECK-NEXT: first handler
   signal(SIGUSR1, first_handler);
   join_handlers(SIGUSR1);
   earlier_handler = signal(SIGUSR1, last_handler);

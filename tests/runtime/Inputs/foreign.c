@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static jmp_buf handler;
@@ -42,7 +41,7 @@ void *open_library(void *name) {
 static void (*next_handler)(int);
 
 static void pass_on(int number) {
-  puts("foreign handler");
+  write(STDOUT_FILENO, "foreign handler\n", 16);
   next_handler(number);
 }
 
