@@ -27,7 +27,7 @@ endfunction()
 install_pkg_config(stillpoint "Stillpoint's compiler and JIT"
   "-isystem ${llvm_headers}" "-lstillpoint ${llvm_shared}" "-ldw -lelf -ljansson -lm -pthread")
 install_pkg_config(stillpoint-runtime "Stillpoint's collector"
-  "" "-lstillpoint_runtime -lm -pthread" "")
+  "" "-Wl,-u,sp_alloc -lstillpoint_runtime -lm -pthread" "")
 install_pkg_config(stillpoint-roots "Stillpoint's stack walker, for a collector of your own"
   "-I\${prefix}/include/stillpoint/roots -D_GNU_SOURCE" "-lstillpoint_roots -pthread" "")
 

@@ -52,6 +52,8 @@ foreach(target stillpoint_roots_objects stillpoint_roots stillpoint_runtime)
 endforeach()
 
 target_link_libraries(stillpoint_runtime INTERFACE m pthread)
+# A program that only opens managed libraries needs the runtime too.
+target_link_options(stillpoint_runtime INTERFACE LINKER:-u,sp_alloc)
 target_include_directories(stillpoint_runtime INTERFACE
   "$<BUILD_INTERFACE:${root}/include>" $<INSTALL_INTERFACE:include>)
 target_link_libraries(stillpoint_roots INTERFACE pthread)

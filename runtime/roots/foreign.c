@@ -3,7 +3,9 @@
 #include "runtime/roots/stacks.h"
 #include "runtime/support/fatal.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unwind.h>
 
 void sp_unwind_from(_Unwind_Trace_Fn visit, void *argument, const struct sp_context *start);
@@ -39,12 +41,19 @@ static _Noreturn void cannot_walk(uintptr_t pc, const char *lack) {
            sp_describe_code(pc), lack);
 }
 
+/* The loader's first function, which runs the constructors of libraries, has no table. */
+static bool may_be_outermost(void *pc) {
+  struct dl_find_object file;
+  return _Unwind_FindEnclosingFunction(pc) ||
+         (_dl_find_object(pc, &file) == 0 && (uintptr_t)file.dlfo_map_start == getauxval(AT_BASE));
+}
+
 bool sp_skip_foreign_frames(struct sp_context *context, size_t *count) {
   struct search search = {.last.pc = context->pc};
   sp_unwind_from(find_managed, &search, context);
   /* The unwinder also reports the end of the stack when it merely lacks a table. At the true end,
    * libgcc's last frame has no address, and libunwind's is a function that has a table. */
-  if (!search.found && search.last.pc && !_Unwind_FindEnclosingFunction((void *)search.last.pc))
+  if (!search.found && search.last.pc && !may_be_outermost((void *)search.last.pc))
     cannot_walk(search.last.pc, "neither a stack map nor an");
   *context = search.last;
   *count += search.count;

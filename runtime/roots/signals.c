@@ -2,6 +2,13 @@
 
 #include "runtime/roots/threads.h"
 
+/* With these here, a program has this file too for the libraries that it opens. */
+SP_THREAD_LOCAL bool sp_must_not_stop;
+
+void sp_restore_stopping(void *must_not_stop) {
+  sp_must_not_stop = must_not_stop;
+}
+
 /* Foreign code may save the function that it finds installed, and call it later. So each of a
  * signal's last few handlers has a relay of its own. */
 enum { RELAYS = 8 };

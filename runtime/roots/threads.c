@@ -20,7 +20,6 @@ enum { PATIENCE_SECONDS = 5 };
 
 SP_THREAD_LOCAL struct sp_mutator sp_mutator;
 SP_THREAD_LOCAL struct sp_thread *sp_self;
-SP_THREAD_LOCAL bool sp_must_not_stop;
 struct sp_world sp_world;
 
 /* Guards the list of threads. It is held while the world is stopped, but not while it stops. */
@@ -310,10 +309,6 @@ bool sp_answer_poll(struct sp_context *caller) {
     return sp_yield(caller);
   __atomic_store_n(&sp_mutator.poll, 0, __ATOMIC_RELAXED);
   return true;
-}
-
-void sp_restore_stopping(void *must_not_stop) {
-  sp_must_not_stop = must_not_stop;
 }
 
 void sp_ensure_running(void) {

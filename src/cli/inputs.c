@@ -58,6 +58,8 @@ static void translate_c(struct invocation *invocation, struct input *input, cons
   /* Without optimization clang marks each function as not to be inlined. */
   if (invocation->command == COMMAND_PROTECT && !level)
     level = 2;
+  /* clang takes a name that starts with @ for that of a file of options. */
+  const char *path = arena_format(arena, "%s%s", *input->path == '@' ? "./" : "", input->path);
   string_array words = {0};
   ADD_WORDS(arena, words, STILLPOINT_CLANG, "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes",
             "-fomit-frame-pointer", "-fms-extensions", arena_format(arena, "-O%u", level));
@@ -66,12 +68,12 @@ static void translate_c(struct invocation *invocation, struct input *input, cons
   if (invocation->options.target)
     ADD_WORDS(arena, words, "-target", invocation->options.target);
   if (invocation->depfile)
-    ADD_WORDS(arena, words, "-MD", "-MF", rules, "-MQ", invocation->output);
+    ADD_WORDS(arena, words, "-MD", "-MP", "-MF", rules, "-MQ", invocation->output);
   if (extra)
     ADD_WORDS(arena, words, extra, "-w");
   add_words(arena, &words, invocation->for_clang.at, invocation->for_clang.count);
   ADD_WORDS(arena, words, "-isystem", installed_file(arena, STILLPOINT_HEADERS), "-x", "c",
-            input->was_stream ? "-" : input->path, "-o", bitcode);
+            input->was_stream ? "-" : path, "-o", bitcode);
   run_tool(arena, words, input->was_stream ? input->path : NULL);
   struct bytes module = read_file(arena, bitcode);
   input->source.data = module.at;

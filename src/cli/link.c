@@ -8,13 +8,15 @@
 
 /* What the objects ask of the link. */
 struct needs {
-  bool aarch64, version_3_maps;
+  bool aarch64, version_3_maps, opens_libraries;
 };
 
 static void note_needs(const void *contents, size_t size, struct needs *needs) {
   Elf64_Ehdr header = {0};
   memcpy(&header, contents, MIN(size, sizeof header));
   needs->aarch64 |= !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine == EM_AARCH64;
+  needs->opens_libraries |=
+      header.e_type != ET_DYN && memmem(contents, size, "dlopen", sizeof "dlopen");
   needs->version_3_maps |= header.e_type != ET_DYN && memmem(contents, size, SP_LLVM_MAP_SECTION,
                                                              sizeof SP_LLVM_MAP_SECTION) != NULL;
 }
@@ -53,6 +55,8 @@ struct bytes link_program(struct invocation *invocation, const input_array *inpu
          needs.aarch64 ? "; install aarch64-linux-gnu-gcc, and build Stillpoint again" : "");
   if (needs.aarch64)
     ADD_WORDS(arena, words, "-target", "aarch64-linux-gnu");
+  if (needs.opens_libraries && invocation->options.collector != STILLPOINT_COLLECTOR_EXTERNAL)
+    ADD_WORDS(arena, words, "-Wl,-u,sp_alloc", "-Wl,--export-dynamic-symbol=sp_*");
   if (needs.version_3_maps)
     ADD_WORDS(arena, words, "-T", installed_file(arena, STILLPOINT_LINKER_SCRIPT));
 #ifdef STILLPOINT_SANITIZED

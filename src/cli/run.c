@@ -3,7 +3,7 @@
 #include "src/jit/jit.h"
 
 #include <errno.h>
-
+#include <fenv.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +60,7 @@ static void *start(void *argument) {
   int (*main)(int, char **, char **) =
       (int (*)(int, char **, char **))(uintptr_t)stillpoint_jit_lookup(program->jit, "main");
   errno = 0;
+  feclearexcept(FE_ALL_EXCEPT);
   jit_start(program->code, program->count, program->arguments);
   exit(main(program->count, program->arguments, environ));
 }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,18 +61,22 @@ void write_file(struct arena *arena, const char *path, const void *data, size_t 
   struct stat status;
   mode_t mode = is_program ? 0777 : 0666;
   bool is_standard = !strcmp(path, "-");
-  if (is_standard || (!lstat(path, &status) && !S_ISREG(status.st_mode))) {
+  /* The file behind a link is replaced, but not the one behind a descriptor. */
+  char resolved[PATH_MAX];
+  bool is_descriptor = !strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6);
+  const char *real = !is_descriptor && realpath(path, resolved) ? resolved : path;
+  if (is_standard || (!lstat(real, &status) && !S_ISREG(status.st_mode))) {
     int file = is_standard ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
     if (file < 0 || !write_all(fdopen(file, "w"), data, size))
       fail_to("write", path);
     return;
   }
   const char *unfinished =
-      arena_format(arena, "%s/.stillpoint-%d", dirname(arena_format(arena, "%s", path)), getpid());
+      arena_format(arena, "%s/.stillpoint-%d", dirname(arena_format(arena, "%s", real)), getpid());
   int file = open(unfinished, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (file < 0)
     fail_to("write", path);
-  if (!write_all(fdopen(file, "w"), data, size) || rename(unfinished, path)) {
+  if (!write_all(fdopen(file, "w"), data, size) || rename(unfinished, real)) {
     int cause = errno;
     unlink(unfinished);
     errno = cause;

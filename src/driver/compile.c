@@ -52,6 +52,17 @@ static void check_cpu(struct module *module) {
     refuse(module, NULL, "there is no x86-64 CPU '%s'; llc -mcpu=help lists them", cpu);
 }
 
+/* A function may name a later CPU, and the baseline's code runs on that as well. */
+static void forget_unknown_cpus(struct module *module) {
+  static const char *const keys[] = {"target-cpu", "tune-cpu"};
+  EACH_FUNCTION (function, module)
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+      const char *cpu = string_attribute(module, function, keys[i]);
+      if (cpu && *cpu && !x64_knows_cpu(cpu))
+        add_string_attribute(module, function, keys[i], "x86-64");
+    }
+}
+
 static void take_source(struct module *module, const struct stillpoint_source *source) {
   if (source->module)
     module_borrow(module, source->module);
@@ -62,6 +73,9 @@ static void take_source(struct module *module, const struct stillpoint_source *s
     check_protected_functions(module);
   module_configure(module);
   check_cpu(module);
+  if (targets_x86_64_linux(module) &&
+      (module->options->optimization || module->options->backend == STILLPOINT_BACKEND_LLVM))
+    forget_unknown_cpus(module);
   const char *shown = module->options->function;
   if (shown && !LLVMGetNamedFunction(module->ir, shown) && !module->is_for_jit)
     refuse(module, NULL, "there is no function @%s", shown);

@@ -30,7 +30,7 @@ const char *known_name(enum known known) {
 }
 
 static bool is_listed(const char *list, const char *name, size_t length) {
-  char word[32] = " ";
+  char word[64] = " ";
   if (length + 3 > sizeof word)
     return false;
   memcpy(word + 1, name, length);

@@ -17,7 +17,8 @@ static const char library_blocking[] =
     " pthread_rwlock_clockrdlock pthread_rwlock_wrlock pthread_rwlock_timedwrlock"
     " pthread_rwlock_clockwrlock pthread_barrier_wait pthread_spin_lock thrd_join mtx_lock"
     " mtx_timedlock cnd_wait cnd_timedwait sem_wait sem_timedwait sem_clockwait semop semtimedop"
-    " __cxa_guard_acquire"
+    " __cxa_guard_acquire _ZNSt6thread4joinEv"
+    " _ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE"
     /* Time, signals and processes */
     " sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait sigwaitinfo"
     " sigtimedwait wait waitpid waitid wait3 wait4 system pclose"

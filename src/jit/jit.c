@@ -1,6 +1,7 @@
 /* The entry points of <stillpoint/jit.h>. */
 #include "src/driver/job.h"
 #include "src/jit/link.h"
+#include "src/jit/thread_exits.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -212,6 +213,7 @@ struct stillpoint_code *jit_load(struct stillpoint_jit *jit,
   pthread_mutex_lock(&jit->lock);
   struct link link = {.jit = jit, .code = code, .program = program};
   if (compiled && run(link_code, code->objects[0].name, &link, result)) {
+    code->jit = jit;
     code->handle = (void *)link.text.start;
     for (size_t i = 0; i < count; i++)
       announce_object(&code->objects[i], jit->perf_map);
@@ -258,6 +260,7 @@ static void remove_code(struct stillpoint_jit *jit, struct stillpoint_code *code
   if (code->older)
     code->older->newer = code->newer;
   pthread_mutex_unlock(&jit->lock);
+  finish_thread_exits(code->handle);
   run_destructors(code->handle);
   pthread_mutex_lock(&jit->lock);
   release(jit, code);
@@ -266,6 +269,8 @@ static void remove_code(struct stillpoint_jit *jit, struct stillpoint_code *code
 bool stillpoint_jit_remove(struct stillpoint_jit *jit, struct stillpoint_code *code,
                            struct stillpoint_result *result) {
   *result = (struct stillpoint_result){0};
+  if (code->jit != jit)
+    return fail_at_once(code->objects[0].name, "this code belongs to another JIT", result);
   pthread_mutex_lock(&jit->lock);
   bool is_free = !code->user_count;
   if (is_free)

@@ -16,8 +16,8 @@ struct definition {
   const char *name;
   uintptr_t address;            /* of a thread-local: that of its initial value */
   struct stillpoint_code *code; /* null if the program gave it */
-  bool is_weak, is_thread_local;
-  uint64_t common_size;
+  bool is_weak, is_thread_local, is_common, is_writable;
+  uint64_t variable_size;
   uint32_t piece; /* while its code is being linked */
 };
 
@@ -25,6 +25,7 @@ typedef void (*action)(void);
 
 struct stillpoint_code {
   struct sp_added_code added; /* first, so that the runtime's pointer to it leads here */
+  struct stillpoint_jit *jit;
   struct stillpoint_code *older, *newer;
   struct jit_object *objects; /* names point into these */
   size_t object_count;

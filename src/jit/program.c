@@ -19,15 +19,15 @@ static bool is_variable_of_library(const char *name) {
          ELF64_ST_TYPE(((const Elf64_Sym *)symbol)->st_info) == STT_OBJECT;
 }
 
-/* The libraries have been bound to their own allocators and variables, and `getopt` has been used.
- */
+/* The libraries have been bound to their own allocators and variables, `getopt` has been used, and
+ * those that the program opens could not see the runtime. */
 static bool needs_fresh_process(const struct jit_object *object, uint32_t number) {
   static const char *const replaceable[] = {
       "malloc",        "free", "calloc", "realloc", "memalign", "posix_memalign",
       "aligned_alloc", "_Znw", "_Zna",   "_Zdl",    "_Zda"};
-  static const char *const of_linker[] = {"__executable_start", "__ehdr_start",  "__etext",
-                                          "__bss_start",        "__init_array_", "__fini_array_",
-                                          "_DYNAMIC",           "getopt",        "__posix_getopt"};
+  static const char *const of_linker[] = {
+      "__executable_start", "__ehdr_start", "__etext", "__bss_start",    "__init_array_",
+      "__fini_array_",      "_DYNAMIC",     "getopt",  "__posix_getopt", "dlopen"};
   static const char *const bounds[] = {"etext", "edata", "end"};
   const Elf64_Sym *symbol = &object->symbols[number];
   const char *name = symbol_name(object, number);

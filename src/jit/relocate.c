@@ -29,7 +29,8 @@ static void fill_entry(struct link *link, const struct linked_object *linked, ui
   const struct thread_block *block = target->code ? &target->code->thread_block : NULL;
   if (block && target->address - block->image < block->size)
     entry->index = (struct thread_index){(uintptr_t)block, target->address - block->image};
-  else if (target->address && !index_of_foreign(target->address, &entry->index))
+  else if (target->address && !is_mutator(linked->object, symbol) &&
+           !index_of_foreign(target->address, &entry->index))
     refuse(link->module, NULL, "'%s' is declared thread-local, but its definition is not",
            symbol_name(linked->object, symbol));
 }

@@ -2,6 +2,7 @@
  * linker would supply, then the runtime, and last whatever the process exports. */
 #include "abi/fast_path.h"
 #include "src/jit/link.h"
+#include "src/jit/thread_exits.h"
 
 #include <dlfcn.h>
 #include <search.h>
@@ -49,35 +50,49 @@ static void place_own_symbol(struct link *link, struct linked_object *linked, ui
   }
 }
 
+/* Why `new` cannot give way to `old`, or null. */
+static const char *conflict(const struct definition *old, const struct definition *new) {
+  if (!new->is_weak)
+    return "this name is already defined; give each definition its own, or make them internal";
+  if (old->code && old->code != new->code &&
+      (new->variable_size > old->variable_size || new->is_writable > old->is_writable))
+    return "the variable that already has this name is smaller or constant; give this one another "
+           "name";
+  return NULL;
+}
+
 /* What earlier code defines is in use already, so only a definition of this code can give way. */
 static void define(struct link *link, const struct linked_object *linked, uint32_t number) {
   struct stillpoint_code *code = link->code;
   const Elf64_Sym *symbol = &linked->object->symbols[number];
+  unsigned type = ELF64_ST_TYPE(symbol->st_info);
+  uint32_t piece = linked->targets[number].piece;
   bool is_common = symbol->st_shndx == SHN_COMMON;
   struct definition *new = &code->definitions[code->definition_count];
-  *new = (struct definition){symbol_name(linked->object, number),
-                             linked->targets[number].address,
-                             code,
-                             is_common || ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
-                             ELF64_ST_TYPE(symbol->st_info) == STT_TLS,
-                             is_common ? symbol->st_size : 0,
-                             linked->targets[number].piece};
+  *new = (struct definition){
+      .name = symbol_name(linked->object, number),
+      .address = linked->targets[number].address,
+      .code = code,
+      .is_weak = is_common || ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
+      .is_thread_local = type == STT_TLS,
+      .is_common = is_common,
+      .is_writable = type == STT_TLS || piece == NONE || link->pieces.at[piece].is_writable,
+      .variable_size = type == STT_OBJECT || type == STT_TLS ? symbol->st_size : 0,
+      .piece = piece};
   struct definition **found = tsearch(new, &link->jit->definitions, compare_definitions);
   if (!found)
     longjmp(link->module->escape, 1);
   struct definition *old = *found;
-  bool is_larger = old->common_size && new->common_size > old->common_size;
+  bool is_larger = old->is_common && is_common && new->variable_size > old->variable_size;
   if (old == new)
     code->definition_count++;
   else if (old->code == code && old->is_weak && (!new->is_weak || is_larger))
     *old = *new;
-  else if (!new->is_weak || is_larger)
-    add_error(link->module,
-              (struct stillpoint_error){
-                  arena_format(&link->module->arena, "%s", linked->object->name),
-                  .function = arena_format(&link->module->arena, "%s", new->name),
-                  .cause = "this name is already defined; give each definition its own, or make "
-                           "them internal"});
+  else if (conflict(old, new))
+    add_error(link->module, (struct stillpoint_error){
+                                arena_format(&link->module->arena, "%s", linked->object->name),
+                                .function = arena_format(&link->module->arena, "%s", new->name),
+                                .cause = conflict(old, new)});
 }
 
 static bool find_bound(const struct link *link, const char *name, uintptr_t *address) {
@@ -97,7 +112,11 @@ static uintptr_t find_export(const struct sp_export *list, const char *name) {
 
 static uintptr_t find_outside(const struct link *link, const char *name) {
   static const struct sp_export linked_in[] = {
-      {"__tls_get_addr", (action)find_thread_local}, {"__cpu_indicator_init", find_cpu}, {0}};
+      {"__tls_get_addr", (action)find_thread_local},
+      {"__cxa_thread_atexit", (action)add_thread_exit},
+      {"__cxa_thread_atexit_impl", (action)add_thread_exit},
+      {"__cpu_indicator_init", find_cpu},
+      {0}};
   const struct sp_jit_runtime *runtime = link->jit->runtime;
   uintptr_t address = 0;
   if (!strcmp(name, SP_MUTATOR))

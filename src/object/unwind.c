@@ -12,12 +12,14 @@ enum {
   RETURN_ADDRESS = 16,
 };
 
-/* A word that holds the global's address, so that read-only tables need no dynamic relocation. */
+/* A word that holds the global's address, so that read-only tables need no dynamic relocation. gold
+ * drops a section that only `.eh_frame` refers to, unless its name has this word. */
 static uint32_t pointer_to(struct object *object, LLVMValueRef global) {
   uint32_t symbol = table_get_index(&object->pointers, global);
   if (symbol != NONE)
     return symbol;
-  uint32_t section = add_section(object, ".data.rel.ro", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, NONE);
+  uint32_t section =
+      add_section(object, ".data.rel.ro.personality", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, NONE);
   object->sections.at[section].alignment = 8;
   put_relocated(object, section, 8, R_X86_64_64, symbol_of(object, global), 0);
   table_set_index(&object->pointers, global, symbol = section_symbol(object, section));

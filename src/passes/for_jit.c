@@ -5,6 +5,7 @@
 #include "src/passes/for_linker.h"
 #include "src/passes/passes.h"
 
+#include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -16,6 +17,26 @@ static void copy_attributes(struct module *module, LLVMValueRef to, LLVMValueRef
     for (unsigned i = 0; i < count; i++)
       LLVMAddAttributeAtIndex(to, (LLVMAttributeIndex)index, attributes[i]);
   }
+}
+
+static void copy_definition(LLVMValueRef to, LLVMValueRef from) {
+  LLVMSetInitializer(to, LLVMGetInitializer(from));
+  LLVMSetGlobalConstant(to, LLVMIsGlobalConstant(from));
+  LLVMSetComdat(to, LLVMGetComdat(from));
+  size_t count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(from, &count);
+  for (unsigned i = 0; i < count; i++)
+    LLVMGlobalSetMetadata(to, LLVMValueMetadataEntriesGetKind(entries, i),
+                          LLVMValueMetadataEntriesGetMetadata(entries, i));
+  LLVMDisposeValueMetadataEntries(entries);
+}
+
+/* Earlier code may have the definition that counts. */
+static bool is_shared_thread_local(LLVMValueRef global) {
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  return LLVMIsAGlobalVariable(global) && LLVMIsThreadLocal(global) && is_emitted(global) &&
+         linkage != LLVMExternalLinkage && linkage != LLVMInternalLinkage &&
+         linkage != LLVMPrivateLinkage;
 }
 
 /* LLVM's code generator obeys `dso_local`, which the C API cannot clear. */
@@ -31,8 +52,9 @@ static void declare_again(struct module *module, LLVMValueRef old) {
     LLVMSetAlignment(new, LLVMGetAlignment(old));
     LLVMSetThreadLocalMode(new, LLVMGetThreadLocalMode(old));
   }
-  if (LLVMGetLinkage(old) == LLVMExternalWeakLinkage)
-    LLVMSetLinkage(new, LLVMExternalWeakLinkage);
+  if (!LLVMIsDeclaration(old))
+    copy_definition(new, old);
+  LLVMSetLinkage(new, LLVMGetLinkage(old));
   const char *name = arena_format(&module->scratch, "%s", name_of(old));
   LLVMReplaceAllUsesWith(old, new);
   (LLVMIsAFunction(old) ? LLVMDeleteFunction : LLVMDeleteGlobal)(old);
@@ -109,7 +131,7 @@ void prepare_for_jit(struct module *module) {
   EACH_GLOBAL (global, module) {
     if (LLVMIsThreadLocal(global) && strcmp(name_of(global), SP_MUTATOR) != 0)
       LLVMSetThreadLocalMode(global, LLVMGeneralDynamicTLSModel);
-    if (!is_emitted(global))
+    if (!is_emitted(global) || is_shared_thread_local(global))
       PUSH(&module->scratch, imports, global);
   }
   EACH_FUNCTION (function, module)
@@ -117,7 +139,7 @@ void prepare_for_jit(struct module *module) {
       PUSH(&module->scratch, imports, function);
   bool through_llvm = module->options->backend == STILLPOINT_BACKEND_LLVM;
   EACH (global, imports)
-    if (through_llvm && LLVMIsDeclaration(*global))
+    if (through_llvm && (LLVMIsDeclaration(*global) || is_shared_thread_local(*global)))
       declare_again(module, *global);
     else
       LLVMSetVisibility(*global, LLVMDefaultVisibility);

@@ -3,6 +3,8 @@
 #include "src/ir/observe.h"
 #include "src/passes/passes.h"
 
+#include <string.h>
+
 /* Whether an alloca's own uses already show that its address is passed on. */
 static bool evidently_escapes(struct module *module, LLVMValueRef alloca) {
   EACH_USE (use, alloca) {
@@ -188,11 +190,28 @@ static void optimize(struct module *module, LLVMValueRef hooks[2]) {
   after_pass(module, PASS_OPTIMIZE, NULL);
 }
 
+/* No back end has these intrinsics, and LLVM's passes remove them only when asked. */
+static void expand_intrinsics(struct module *module) {
+  static const char *const passes[][2] = {
+      {"llvm.coro.", "coro-early,cgscc(coro-split),coro-cleanup"},
+      {"llvm.matrix.", "lower-matrix-intrinsics"}};
+  bool is_used[COUNT_OF(passes)] = {0};
+  EACH_FUNCTION (function, module)
+    for (size_t i = 0; i < COUNT_OF(passes) && LLVMGetIntrinsicID(function); i++)
+      is_used[i] |= !strncmp(name_of(function), passes[i][0], strlen(passes[i][0])) &&
+                    LLVMGetFirstUse(function);
+  for (size_t i = 0; i < COUNT_OF(passes); i++)
+    if (is_used[i])
+      module_run_passes(module, NULL, passes[i][1]);
+}
+
 void prepare_module(struct module *module) {
   LLVMValueRef hooks[] = {own_poll(module), own_barrier(module)};
   (module->is_protected ? take_up_protected : run_first_steps)(module);
   if (module->options->optimization)
     optimize(module, hooks);
+  if (!writes_explicit_ir(module))
+    expand_intrinsics(module);
   if (meets_optimizer(module))
     follow_optimizer(module);
   simplify_masked_accesses(module);

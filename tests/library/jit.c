@@ -229,6 +229,51 @@ static void *run_threads(void *jits) {
   return (void *)wrong;
 }
 
+/* Each time, this defines the variable anew and asks for its destructor, as C++ does once. */
+static const char own_variable[] =
+    "@own = weak dso_local thread_local global i64 0\n"
+    "@__dso_handle = external hidden global i8\n"
+    "declare void @note(i64)\n"
+    "declare i32 @__cxa_thread_atexit(ptr, ptr, ptr)\n"
+    "define internal void @destroy(ptr %%own) {\n"
+    "  %%last = load i64, ptr %%own\n"
+    "  call void @note(i64 %%last)\n"
+    "  ret void\n"
+    "}\n"
+    "define i64 @%s() {\n"
+    "  call i32 @__cxa_thread_atexit(ptr @destroy, ptr @own, ptr @__dso_handle)\n"
+    "  %%old = atomicrmw add ptr @own, i64 5 monotonic\n"
+    "  ret i64 %%old\n"
+    "}\n";
+
+static void variables_are_shared_if_they_fit(void **state) {
+  (void)state;
+  for (int through_llvm = 0; through_llvm < 2; through_llvm++) {
+    struct stillpoint_jit *jit =
+        open_jit(through_llvm ? STILLPOINT_BACKEND_LLVM : STILLPOINT_BACKEND_NATIVE);
+    char text[sizeof own_variable + 8];
+    snprintf(text, sizeof text, own_variable, "first");
+    succeeds(add(jit, text), &result);
+    snprintf(text, sizeof text, own_variable, "second");
+    struct stillpoint_code *second = add(jit, text);
+    succeeds(second, &result);
+    assert_int_equal(call(jit, "first"), 0);
+    assert_int_equal(call(jit, "second"), 5);
+    fails(add(jit, "@own = weak thread_local global [2 x i64] zeroinitializer"), &result,
+          "smaller");
+    succeeds(add(jit, "@fixed = weak constant i64 1"), &result);
+    fails(add(jit, "@fixed = weak global i64 1"), &result, "constant");
+
+    struct stillpoint_jit *other = open_jit(STILLPOINT_BACKEND_DEFAULT);
+    fails(stillpoint_jit_remove(other, second, &result), &result, "another JIT");
+    stillpoint_jit_free(other);
+    noted = 0;
+    succeeds(stillpoint_jit_remove(jit, second, &result), &result);
+    assert_int_equal(noted, 10);
+    stillpoint_jit_free(jit);
+  }
+}
+
 static void threads_share_the_heap(void **state) {
   (void)state;
   void *jits[3];
@@ -243,6 +288,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(code_comes_and_goes),
                                      cmocka_unit_test(options_must_fit),
                                      cmocka_unit_test(handlers_go_with_their_code),
+                                     cmocka_unit_test(variables_are_shared_if_they_fit),
                                      cmocka_unit_test(memory_stays_flat),
                                      cmocka_unit_test(mappings_merge),
                                      cmocka_unit_test(threads_share_the_heap)};

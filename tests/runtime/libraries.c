@@ -4,6 +4,7 @@
 // RUN: %cc %t.o -rdynamic %runtime -o %t
 // RUN: stillpoint compile %S/Inputs/plugin.c -o %t.o && %cc -shared %t.o -o %t.so
 // RUN: env SP_STRESS=1 %t %t.so | FileCheck %s
+// RUN: env SP_STRESS=1 stillpoint run %s -- %t.so | FileCheck %s
 // RUN: stillpoint compile --collector=external %S/Inputs/plugin.c -o %t.o
 // RUN: %cc -shared %t.o -o %t.so && env SP_STRESS=1 %t %t.so | FileCheck %s
 // CHECK-COUNT-3: 6 11
