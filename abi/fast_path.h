@@ -107,6 +107,7 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
 #define SP_SIGACTION "sp_sigaction"
 #define SP_SIGNAL "sp_signal"
 #define SP_SYSV_SIGNAL "sp_sysv_signal"
+#define SP_LONGJMP "sp_longjmp" /* all its forms, which are one function in glibc */
 #define SP_DL_ITERATE_PHDR "sp_dl_iterate_phdr"
 
 /* Barriers for stores of unknown type. They are C functions and not safepoints, and they ignore

@@ -27,6 +27,7 @@ static const struct sp_export exports[] = {SP_EXPORT(sp_attach),
                                            SP_EXPORT(sp_key_delete),
                                            SP_EXPORT(sp_sigaction),
                                            SP_EXPORT(sp_signal),
+                                           SP_EXPORT(sp_longjmp),
                                            SP_EXPORT(sp_sysv_signal),
                                            SP_EXPORT(sp_dl_iterate_phdr),
                                            {0}};

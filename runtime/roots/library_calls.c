@@ -14,7 +14,7 @@ void *sp_enter_library_call(void *(*function)(void *), void *argument, struct sp
 
 /* The call has pinned the references among the arguments. */
 void sp_end_library_call(void) {
-  if (sp_self && !sp_self->stack.lends && !sp_must_not_stop)
+  if (sp_self && !sp_must_not_stop)
     sp_ensure_running();
 }
 

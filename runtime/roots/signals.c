@@ -2,7 +2,6 @@
 
 #include "runtime/roots/threads.h"
 
-/* With these here, a program has this file too for the libraries that it opens. */
 SP_THREAD_LOCAL bool sp_must_not_stop;
 
 void sp_restore_stopping(void *must_not_stop) {
@@ -14,6 +13,7 @@ void sp_restore_stopping(void *must_not_stop) {
 enum { RELAYS = 8 };
 static _Atomic sighandler_t handlers[NSIG][RELAYS];
 static atomic_uint next_relays[NSIG];
+static _Atomic uint64_t relayed_signals; /* a bit for each that has had a relay, from signal 1 */
 
 /* A handler that takes only the number ignores the other two registers. */
 static void run_handler(unsigned relay, int number, siginfo_t *details, void *interrupted) {
@@ -44,6 +44,7 @@ static sighandler_t relay_for(int number, sighandler_t handler) {
       return relays[relay];
   unsigned relay = next_relays[number]++ % RELAYS;
   handlers[number][relay] = handler;
+  relayed_signals |= UINT64_C(1) << (number - 1);
   return relays[relay];
 }
 
@@ -69,4 +70,39 @@ sighandler_t sp_signal(int number, sighandler_t handler) {
 
 sighandler_t sp_sysv_signal(int number, sighandler_t handler) {
   return handler_behind(number, sysv_signal(number, relay_for(number, handler)));
+}
+
+/* glibc compares addresses to tell which frames a jump leaves, which fails if the alternate stack
+ * is a local variable. A jump from there is taken to leave the handler and the call it interrupted.
+ */
+void sp_longjmp(sigjmp_buf target, int value) {
+  stack_t stack;
+  if (sp_must_not_stop && sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK) {
+    sp_leaving *leaving;
+    while (leaving = sp_innermost_leaving(),
+           (uintptr_t)leaving - (uintptr_t)stack.ss_sp < stack.ss_size)
+      sp_leave(leaving);
+    if (leaving && sp_self && leaving->__arg == sp_self->wait)
+      sp_leave(leaving);
+  }
+  siglongjmp(target, value);
+}
+
+struct sp_held_signals sp_hold_signals(void) {
+  uint64_t bits = relayed_signals;
+  struct sp_held_signals held;
+  held.any = bits != 0;
+  if (held.any) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (; bits; bits &= bits - 1)
+      sigaddset(&signals, __builtin_ctzll(bits) + 1);
+    pthread_sigmask(SIG_BLOCK, &signals, &held.before);
+  }
+  return held;
+}
+
+void sp_release_signals(const struct sp_held_signals *held) {
+  if (held->any)
+    pthread_sigmask(SIG_SETMASK, &held->before, NULL);
 }

@@ -35,16 +35,24 @@ void sp_stack_free(struct sp_stack *stack) {
   free(stack);
 }
 
-static void resume(struct sp_stack *const *stack) {
-  (*stack)->top = NULL;
+/* The thread's list of clean-up handlers leads into the stack, so it goes with it. */
+struct suspension {
+  struct sp_stack *stack;
+  sp_leaving *handlers;
+};
+
+static void resume(const struct suspension *suspension) {
+  suspension->stack->top = NULL;
+  sp_set_innermost_leaving(suspension->handlers);
 }
 
 void *sp_enter_suspend(struct sp_stack *stack, void *(*function)(void *), void *argument,
                        struct sp_context *caller) {
-  __attribute__((cleanup(resume))) struct sp_stack *suspended = stack;
-  suspended->top = caller;
-  suspended->settled = false;
-  suspended->marks.count = suspended->marks_set = 0;
+  __attribute__((cleanup(resume))) struct suspension suspension = {stack, sp_innermost_leaving()};
+  sp_set_innermost_leaving(NULL);
+  suspension.stack->top = caller;
+  stack->settled = false;
+  stack->marks.count = stack->marks_set = 0;
   return sp_stack_base(function, argument);
 }
 

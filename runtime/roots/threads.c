@@ -3,6 +3,7 @@
 #include "runtime/roots/forks.h"
 #include "runtime/roots/library_calls.h"
 #include "runtime/roots/overflow.h"
+#include "runtime/roots/signals.h"
 #include "runtime/support/event.h"
 #include "runtime/support/fatal.h"
 #include "runtime/support/public.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -70,21 +70,6 @@ static void wait_while_parked(void) {
   go_on();
 }
 
-static sigset_t hold_signals(void) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  return before;
-}
-
-static void release_signals(const sigset_t *before) {
-  pthread_sigmask(SIG_SETMASK, before, NULL);
-}
-
-/* A handler may jump out, which must leave neither a lock held nor the thread parked. */
-#define WITHOUT_SIGNALS                                                                            \
-  __attribute__((cleanup(release_signals), unused)) sigset_t signals = hold_signals()
-
 /* A collection may be reading them, but then they do not change. */
 static void set_top(struct sp_context *top, bool lends) {
   if (sp_self->stack.top != top || sp_self->stack.lends != lends) {
@@ -95,7 +80,7 @@ static void set_top(struct sp_context *top, bool lends) {
 
 static void block(const struct sp_wait *wait) {
   if (sp_world.takes_code || sp_self->is_unloading) {
-    WITHOUT_SIGNALS;
+    SP_WITHOUT_SIGNALS;
     prepare_to_stop();
   }
   sp_self->wait = wait;
@@ -110,7 +95,7 @@ static void unblock(void) {
     go_on();
     return;
   }
-  WITHOUT_SIGNALS;
+  SP_WITHOUT_SIGNALS;
   leave(SP_BLOCKED);
   pthread_mutex_lock(&lock);
   sp_self->state = sp_world.stopping ? SP_PARKED : SP_RUNNING;
@@ -119,7 +104,7 @@ static void unblock(void) {
 }
 
 static void park(struct sp_context *top) {
-  WITHOUT_SIGNALS;
+  SP_WITHOUT_SIGNALS;
   prepare_to_stop();
   set_top(top, false);
   leave(SP_PARKED);

@@ -16,6 +16,18 @@ static inline void sp_leave(sp_leaving *leaving) {
   sp_pop_leaving(leaving, 0);
 }
 
+/* The thread's innermost handler, or null. */
+static inline sp_leaving *sp_innermost_leaving(void) {
+  sp_leaving probe;
+  sp_push_leaving(&probe, NULL, NULL);
+  sp_pop_leaving(&probe, 0);
+  return probe.__prev;
+}
+
+static inline void sp_set_innermost_leaving(sp_leaving *leaving) {
+  sp_pop_leaving(&(sp_leaving){.__prev = leaving}, 0);
+}
+
 /* If a signal handler jumps out of the routine, it is run again. */
 #define SP_ON_LEAVING(routine, argument)                                                           \
   __attribute__((cleanup(sp_leave))) sp_leaving leaving;                                           \

@@ -75,6 +75,19 @@ static void list_compressed(struct building *building, struct tracked *tracked) 
     mark_as_compressed(building, wide);
 }
 
+/* LLVM's code generator drops the relocation of a constant offset. A deopt value without one then
+ * becomes a base. */
+static LLVMValueRef hide_offset(struct building *building, LLVMValueRef pointer) {
+  LLVMValueRef hidden = pointer;
+  EACH (value, building->parts.bundles[BUNDLE_DEOPT])
+    if (*value == pointer && LLVMIsAGetElementPtrInst(pointer)) {
+      if (hidden == pointer)
+        hidden = LLVMBuildFreeze(building->state->module->builder, pointer, "");
+      *value = hidden;
+    }
+  return hidden;
+}
+
 static void list_values(struct building *building) {
   struct rewriting *state = building->state;
   value_array own = building->parts.bundles[BUNDLE_LIVE];
@@ -85,7 +98,8 @@ static void list_values(struct building *building) {
     if (is_compressed(LLVMTypeOf(tracked->value)))
       list_compressed(building, tracked);
     else
-      tracked->list_index = add_live(building, relocatable(state->module, tracked->current));
+      tracked->list_index =
+          add_live(building, relocatable(state->module, hide_offset(building, tracked->current)));
   }
   EACH (value, own)
     if (!state->notes && LLVMIsAAllocaInst(*value) &&

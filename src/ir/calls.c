@@ -42,10 +42,6 @@ bool is_mathematical(const char *name, size_t length) {
   return is_listed(mathematics, name, length);
 }
 
-bool has_blocking_name(LLVMValueRef function) {
-  return is_listed(library_blocking, name_of(function), strlen(name_of(function)));
-}
-
 bool follows_pointers(LLVMValueRef function) {
   return is_listed(library_following, name_of(function), strlen(name_of(function)));
 }
@@ -60,15 +56,22 @@ static enum known classify_library(const char *name, size_t length) {
   return is_listed(library_reentrant, name, length) ? KNOWN_LIBRARY_REENTER : KNOWN_NOTHING;
 }
 
+enum known known_by_name(LLVMValueRef function) {
+  return classify_library(name_of(function), strlen(name_of(function)));
+}
+
 static bool starts_with(const char *text, const char *prefix) {
   return !strncmp(text, prefix, strlen(prefix));
 }
 
 /* A language may well have a `round` or a `read` of its own. In the C library, only the functions
  * on strings and memory can be declared to return a reference, and none on numbers takes one first.
- */
+ * None that waits takes or gives a struct. */
 static bool is_namesake(LLVMValueRef function, enum known known) {
   static const char *const on_bytes[] = {"str", "stp", "mem", "bcmp", "gets"};
+  for (unsigned i = 1; i <= LLVMCountParams(function) && known == KNOWN_LIBRARY_BLOCKS; i++)
+    if (find_attribute(function, i, "byval") || find_attribute(function, i, "sret"))
+      return true;
   for (size_t i = 0; i < COUNT_OF(on_bytes); i++)
     if (known == KNOWN_LIBRARY_REENTER || strstr(name_of(function), on_bytes[i]))
       return false;
@@ -98,7 +101,7 @@ static enum known classify(LLVMValueRef function) {
   }
   if (is_llvm)
     return KNOWN_OTHER_INTRINSIC;
-  enum known known = classify_library(name, strlen(name));
+  enum known known = known_by_name(function);
   return is_namesake(function, known) ? KNOWN_NOTHING : known;
 }
 

@@ -85,8 +85,9 @@ enum known known_callee(struct module *module, LLVMValueRef value);
 enum known known_function(struct module *module, LLVMValueRef function);
 /* Whether the name, of this length, is that of a function of <math.h> on doubles. */
 bool is_mathematical(const char *name, size_t length);
-/* Whether it is in these lists of library_names.h. */
-bool has_blocking_name(LLVMValueRef function);
+/* What kind of function the C library has of this name, or KNOWN_NOTHING. */
+enum known known_by_name(LLVMValueRef function);
+/* Whether it is in `library_following`. */
 bool follows_pointers(LLVMValueRef function);
 const char *known_name(enum known known);
 

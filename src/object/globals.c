@@ -142,8 +142,7 @@ static void emit_variable(struct object *object, LLVMValueRef variable) {
   if (size >= LARGEST_VARIABLE)
     refuse(module, variable, "a global must be smaller than 2 GB");
   uint32_t symbol = symbol_of(object, variable);
-  if (LLVMGetLinkage(variable) == LLVMCommonLinkage && !LLVMIsThreadLocal(variable) &&
-      !holds_references(module, LLVMGlobalGetValueType(variable))) {
+  if (LLVMGetLinkage(variable) == LLVMCommonLinkage && !LLVMIsThreadLocal(variable)) {
     define_symbol(object, symbol, (uint32_t)COMMON, alignment, size);
     return;
   }

@@ -206,11 +206,12 @@ uint32_t group_of(struct object *object, LLVMValueRef global) {
 }
 
 uint64_t retention_of(struct object *object, LLVMValueRef global) {
-  if (table_add(&object->retained, object->module)) {
-    LLVMValueRef used = LLVMGetNamedGlobal(object->module->ir, "llvm.used");
-    LLVMValueRef list = used ? LLVMGetInitializer(used) : NULL;
+  /* The list grows when the tables of roots are added. */
+  LLVMValueRef used = LLVMGetNamedGlobal(object->module->ir, "llvm.used");
+  LLVMValueRef list = used ? LLVMGetInitializer(used) : NULL;
+  if (list && table_add(&object->retained, list)) {
     struct link_value value;
-    for (int i = 0; list && i < LLVMGetNumOperands(list); i++)
+    for (int i = 0; i < LLVMGetNumOperands(list); i++)
       if (evaluate_constant(object->module, LLVMGetOperand(list, i), &value) && value.target)
         table_add(&object->retained, value.target);
   }

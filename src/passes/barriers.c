@@ -112,7 +112,8 @@ static LLVMValueRef follow(struct module *module, LLVMValueRef instruction, LLVM
     keep_arguments_in_place(module, instruction);
   if (known == KNOWN_OTHER_INTRINSIC)
     check_unknown_intrinsic(module, instruction);
-  else if (is_copy(instruction, known))
+  else if (is_copy(instruction, known) || known == KNOWN_ATOMIC_MEMCPY ||
+           known == KNOWN_ATOMIC_MEMMOVE)
     follow_copy(module, instruction, fresh);
   else if (known == KNOWN_MASKED_STORE)
     follow_store(module, instruction, fresh, own_barrier);

@@ -5,6 +5,7 @@
  * sp_blocking as well, which ignores them, so that the call pins their objects. The C library's
  * calls go through entries of the same form. */
 #include "abi/fast_path.h"
+#include "abi/unit.h"
 #include "src/ir/call_builder.h"
 #include "src/passes/passes.h"
 
@@ -33,7 +34,7 @@ static const char *shared_name(struct module *module, LLVMValueRef call, struct 
     for (size_t k = 0; k < COUNT_OF(words); k++)
       if (LLVMTypeOf(parts.arguments.at[i]) == words[k])
         letters[i] = "prild"[k];
-    if (!letters[i] || find_attribute(call, i + 1, "byval"))
+    if (!letters[i] || find_attribute(call, i + 1, "byval") || find_attribute(call, i + 1, "sret"))
       return NULL;
   }
   return arena_format(&module->scratch, "stillpoint.blocked.%s.%s", name_of(parts.callee), letters);
@@ -196,19 +197,26 @@ static void wrap_if_blocking(struct module *module, LLVMValueRef call, LLVMValue
     refuse(module, call, "%s", cause);
 }
 
-/* Other modules take a function with such a name for the C library's, and block around it. */
-static void unblock_namesake(struct module *module, LLVMValueRef function) {
+/* Other modules take a function with such a name for the C library's. They block around it, and do
+ * not count a pointer that they give it as one that escapes. */
+static void prepare_namesake(struct module *module, LLVMValueRef function) {
   LLVMLinkage linkage = LLVMGetLinkage(function);
-  if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage ||
-      !has_blocking_name(function))
+  if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage)
     return;
-  build_at_entry(module, function);
-  build_leaf_call(module, SP_END_LIBRARY_CALL, module->nothing, NULL, 0);
+  enum known known = known_by_name(function);
+  for (unsigned i = 0;
+       known != KNOWN_NOTHING && known != KNOWN_LIBRARY_LEAF && i < LLVMCountParams(function); i++)
+    if (is_reference(LLVMTypeOf(LLVMGetParam(function, i))))
+      module->unit_flags |= SP_UNIT_INTERIOR;
+  if (known == KNOWN_LIBRARY_BLOCKS) {
+    build_at_entry(module, function);
+    build_leaf_call(module, SP_END_LIBRARY_CALL, module->nothing, NULL, 0);
+  }
 }
 
 void wrap_blocking_calls(struct module *module, LLVMValueRef function) {
   LLVMValueRef packet = NULL;
-  unblock_namesake(module, function);
+  prepare_namesake(module, function);
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (call, block)
       if (is_call(call))

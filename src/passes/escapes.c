@@ -120,6 +120,12 @@ static void check_call(struct escapes *state, LLVMValueRef call) {
   enum known known = known_callee(state->module, call);
   if (is_masked_access(known) && masked_access_of(call).stores) {
     escape(state, call, masked_access_of(call).data);
+  } else if (known == KNOWN_LIBRARY_REENTER && !state->only_asks) {
+    /* A comparator gets pointers into the array. */
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+      if (is_reference(LLVMTypeOf(LLVMGetOperand(call, i))) &&
+          !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)))
+        state->module->unit_flags |= SP_UNIT_INTERIOR;
   } else if (known == KNOWN_NOTHING || (known == KNOWN_OTHER_INTRINSIC &&
                                         holds_references(state->module, LLVMTypeOf(call)))) {
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)

@@ -151,10 +151,21 @@ static void keep_hook(LLVMValueRef hook) {
     LLVMSetLinkage(hook, LLVMWeakODRLinkage);
 }
 
+/* Its calls come after the optimizer, and are leaves. */
+static void keep_range_barrier(struct module *module) {
+  LLVMValueRef barrier = LLVMGetNamedFunction(module->ir, OWN_RANGE_BARRIER);
+  if (!barrier || !own_barrier(module))
+    return;
+  add_string_attribute(module, barrier, "gc-leaf-function", "");
+  if (meets_optimizer(module))
+    mark_as_used(module, "llvm.compiler.used", (value_array){&barrier, 1, 1});
+}
+
 static void run_first_steps(struct module *module) {
   check_intrinsics_of_control(module);
   check_saved_registers(module);
   keep_inline_bodies(module);
+  keep_range_barrier(module);
   fold_statepoints(module);
   lower_gc_intrinsics(module);
   EACH_FUNCTION (function, module)
@@ -215,10 +226,10 @@ void prepare_module(struct module *module) {
   if (meets_optimizer(module))
     follow_optimizer(module);
   simplify_masked_accesses(module);
-  if (module->is_managed && uses_builtin_collector(module)) {
+  if (uses_builtin_collector(module))
     redirect_to_stand_ins(module);
+  if (module->is_managed && (uses_builtin_collector(module) || hooks[0]))
     study_call_graph(module);
-  }
   if (has_builtin_polls(module))
     module->unit_flags |= SP_UNIT_POLLS;
   if (!hooks[0] && !hooks[1])

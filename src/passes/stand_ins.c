@@ -17,6 +17,7 @@ void redirect_to_stand_ins(struct module *module) {
     const char *name;
     unsigned parameters;
     const char *stand_in;
+    bool is_for_signals;
   } table[] = {
       {"pthread_create", 4, SP_PTHREAD_CREATE},
       {"thrd_create", 3, SP_THRD_CREATE},
@@ -27,16 +28,22 @@ void redirect_to_stand_ins(struct module *module) {
       {"pthread_once", 2, SP_ONCE},
       {"call_once", 2, SP_ONCE},
       {"fopencookie", 3, SP_FOPENCOOKIE},
-      {"sigaction", 3, SP_SIGACTION},
-      {"signal", 2, SP_SIGNAL},
-      {"bsd_signal", 2, SP_SIGNAL},
-      {"sysv_signal", 2, SP_SYSV_SIGNAL},
-      {"__sysv_signal", 2, SP_SYSV_SIGNAL},
+      {"sigaction", 3, SP_SIGACTION, true},
+      {"signal", 2, SP_SIGNAL, true},
+      {"bsd_signal", 2, SP_SIGNAL, true},
+      {"sysv_signal", 2, SP_SYSV_SIGNAL, true},
+      {"__sysv_signal", 2, SP_SYSV_SIGNAL, true},
+      {"longjmp", 2, SP_LONGJMP},
+      {"_longjmp", 2, SP_LONGJMP},
+      {"siglongjmp", 2, SP_LONGJMP},
+      {"__longjmp_chk", 2, SP_LONGJMP},
       {"dl_iterate_phdr", 2, SP_DL_ITERATE_PHDR},
   };
   for (size_t i = 0; i < COUNT_OF(table); i++) {
     LLVMValueRef original = LLVMGetNamedFunction(module->ir, table[i].name);
-    if (original && has_library_form(original, table[i].parameters))
+    /* A plain module may install the handler of a managed one. */
+    bool applies = module->is_managed || (table[i].is_for_signals && module->options->executable);
+    if (original && applies && has_library_form(original, table[i].parameters))
       LLVMReplaceAllUsesWith(
           original, declare_function(module, table[i].stand_in, LLVMGlobalGetValueType(original)));
   }

@@ -33,7 +33,7 @@ static LLVMValueRef add_accessor(struct module *module, LLVMValueRef variable) {
   return accessor;
 }
 
-static void describe_global(struct module *module, LLVMValueRef variable) {
+static void describe_global(struct module *module, LLVMValueRef variable, value_array *kept) {
   run_array runs = runs_of(module, LLVMGlobalGetValueType(variable), 1);
   if (!runs.count)
     return;
@@ -55,9 +55,11 @@ static void describe_global(struct module *module, LLVMValueRef variable) {
   LLVMValueRef table = add_private(
       module, LLVMConstArray2(LLVMTypeOf(rows.at[0]), rows.at, rows.count), SP_GLOBALS_SECTION, 8);
   LLVMSetComdat(table, LLVMGetComdat(variable));
-  /* The linker keeps the table exactly when it keeps the variable, which so needs a section. */
-  if (LLVMGetLinkage(variable) == LLVMCommonLinkage)
-    LLVMSetLinkage(variable, LLVMWeakAnyLinkage);
+  /* The linker keeps the table exactly when it keeps the variable, if that has a section. */
+  if (LLVMGetLinkage(variable) == LLVMCommonLinkage) {
+    PUSH(&module->scratch, *kept, table);
+    return;
+  }
   LLVMMetadataRef link = LLVMValueAsMetadata(variable);
   LLVMGlobalSetMetadata(
       table, LLVMGetMDKindIDInContext(module->context, "associated", strlen("associated")),
@@ -98,9 +100,11 @@ static void add_note(struct module *module) {
 }
 
 void describe_unit(struct module *module) {
+  value_array kept = {0};
   EACH_GLOBAL (global, module)
     if (is_emitted(global) && !LLVMIsGlobalConstant(global))
-      describe_global(module, global);
+      describe_global(module, global, &kept);
+  mark_as_used(module, "llvm.used", kept);
   /* The JIT tells the runtime itself. */
   if (!module->is_for_jit)
     add_note(module);

@@ -1,7 +1,9 @@
 // Signal handlers write, loop and jump out while another thread collects.
 //
-// RUN: %everywhere %s | FileCheck %s
-// RUN: stillpoint build -O2 -D_POSIX_C_SOURCE=200809L %s -o %t && %t | FileCheck %s
+// RUN: %everywhere %s %S/Inputs/installer.c | FileCheck %s
+// RUN: stillpoint build -O2 -D_POSIX_C_SOURCE=200809L %s %S/Inputs/installer.c -o %t
+// RUN: %t | FileCheck %s
+// RUN: stillpoint run -DLOCAL_STACK %s %S/Inputs/installer.c | FileCheck %s
 #include "Inputs/cell.h"
 
 #include <fcntl.h>
@@ -14,6 +16,8 @@
 #include <unistd.h>
 
 enum { SIGNALS = 300 };
+
+int install(int number, const struct sigaction *action);
 
 static int sink, never[2];
 static atomic_int handled, stage;
@@ -64,12 +68,18 @@ static long first_value(Cell volatile cell, int until) {
 int main(void) {
   sink = open("/dev/null", O_WRONLY);
   struct sigaction action = {.sa_sigaction = note, .sa_flags = SA_SIGINFO}, before;
-  if (pipe(never) || sigaction(SIGUSR1, &action, NULL) || sigaction(SIGUSR1, NULL, &before))
+  if (pipe(never) || install(SIGUSR1, &action) || sigaction(SIGUSR1, NULL, &before))
     return 1;
   // CHECK: handlers come back: 1 1 1
   bool was_default = signal(SIGUSR2, jump) == SIG_DFL;
   printf("handlers come back: %d %d %d\n", before.sa_sigaction == note, was_default,
          signal(SIGUSR2, jump) == jump);
+
+#ifdef LOCAL_STACK
+  char memory[1 << 17];
+  sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof memory}, NULL);
+  sigaction(SIGUSR2, &(struct sigaction){.sa_handler = jump, .sa_flags = SA_ONSTACK}, NULL);
+#endif
 
   Cell volatile cell = cons(7, NULL);
   pthread_t second;
