@@ -14,30 +14,29 @@ static bool has_library_form(LLVMValueRef function, unsigned parameters) {
 
 void redirect_to_stand_ins(struct module *module) {
   static const struct {
-    const char *name;
+    const char *name, *stand_in;
     unsigned parameters;
-    const char *stand_in;
     bool is_for_signals;
   } table[] = {
-      {"pthread_create", 4, SP_PTHREAD_CREATE},
-      {"thrd_create", 3, SP_THRD_CREATE},
-      {"pthread_key_create", 2, SP_PTHREAD_KEY_CREATE},
-      {"tss_create", 2, SP_TSS_CREATE},
-      {"pthread_key_delete", 1, SP_KEY_DELETE},
-      {"tss_delete", 1, SP_KEY_DELETE},
-      {"pthread_once", 2, SP_ONCE},
-      {"call_once", 2, SP_ONCE},
-      {"fopencookie", 3, SP_FOPENCOOKIE},
-      {"sigaction", 3, SP_SIGACTION, true},
-      {"signal", 2, SP_SIGNAL, true},
-      {"bsd_signal", 2, SP_SIGNAL, true},
-      {"sysv_signal", 2, SP_SYSV_SIGNAL, true},
-      {"__sysv_signal", 2, SP_SYSV_SIGNAL, true},
-      {"longjmp", 2, SP_LONGJMP},
-      {"_longjmp", 2, SP_LONGJMP},
-      {"siglongjmp", 2, SP_LONGJMP},
-      {"__longjmp_chk", 2, SP_LONGJMP},
-      {"dl_iterate_phdr", 2, SP_DL_ITERATE_PHDR},
+      {"pthread_create", SP_PTHREAD_CREATE, 4},
+      {"thrd_create", SP_THRD_CREATE, 3},
+      {"pthread_key_create", SP_PTHREAD_KEY_CREATE, 2},
+      {"tss_create", SP_TSS_CREATE, 2},
+      {"pthread_key_delete", SP_KEY_DELETE, 1},
+      {"tss_delete", SP_KEY_DELETE, 1},
+      {"pthread_once", SP_ONCE, 2},
+      {"call_once", SP_ONCE, 2},
+      {"fopencookie", SP_FOPENCOOKIE, 3},
+      {"sigaction", SP_SIGACTION, 3, true},
+      {"signal", SP_SIGNAL, 2, true},
+      {"bsd_signal", SP_SIGNAL, 2, true},
+      {"sysv_signal", SP_SYSV_SIGNAL, 2, true},
+      {"__sysv_signal", SP_SYSV_SIGNAL, 2, true},
+      {"longjmp", SP_LONGJMP, 2},
+      {"_longjmp", SP_LONGJMP, 2},
+      {"siglongjmp", SP_LONGJMP, 2},
+      {"__longjmp_chk", SP_LONGJMP, 2},
+      {"dl_iterate_phdr", SP_DL_ITERATE_PHDR, 2},
   };
   for (size_t i = 0; i < COUNT_OF(table); i++) {
     LLVMValueRef original = LLVMGetNamedFunction(module->ir, table[i].name);
