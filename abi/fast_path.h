@@ -95,12 +95,15 @@ static inline uint64_t sp_small_header(uint64_t refs, uint64_t bytes, bool compr
  */
 #define SP_END_LIBRARY_CALL "sp_end_library_call"
 
-/* Stand-ins for functions of the C library whose callbacks have to be on a running thread. */
+/* Stand-ins for functions of the C library whose callbacks have to be on a running thread. Those
+ * for C11's are weak. */
 #define SP_THRD_CREATE "sp_thrd_create"
 #define SP_PTHREAD_KEY_CREATE "sp_pthread_key_create"
 #define SP_TSS_CREATE "sp_tss_create"
-#define SP_KEY_DELETE "sp_key_delete" /* pthread_key_delete and tss_delete */
-#define SP_ONCE "sp_once"             /* pthread_once and call_once */
+#define SP_KEY_DELETE "sp_key_delete"
+#define SP_TSS_DELETE "sp_tss_delete"
+#define SP_ONCE "sp_once"
+#define SP_CALL_ONCE "sp_call_once"
 #define SP_FOPENCOOKIE "sp_fopencookie"
 
 /* Stand-ins for those whose callbacks must not stop for a collection. */

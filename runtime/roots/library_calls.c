@@ -25,7 +25,7 @@ int sp_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void
 }
 
 /* In glibc a C11 thread is a POSIX one, and its result is the low half of that one's. */
-int sp_thrd_create(thrd_t *thread, thrd_start_t start, void *argument) {
+__attribute__((weak)) int sp_thrd_create(thrd_t *thread, thrd_start_t start, void *argument) {
   int error = sp_pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))start, argument);
   return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }
@@ -39,7 +39,7 @@ int sp_pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
   return error;
 }
 
-int sp_tss_create(tss_t *key, tss_dtor_t destructor) {
+__attribute__((weak)) int sp_tss_create(tss_t *key, tss_dtor_t destructor) {
   return sp_pthread_key_create(key, destructor) ? thrd_error : thrd_success;
 }
 
@@ -47,6 +47,10 @@ int sp_key_delete(pthread_key_t key) {
   if (key < PTHREAD_KEYS_MAX)
     destructors[key] = NULL;
   return pthread_key_delete(key);
+}
+
+__attribute__((weak)) void sp_tss_delete(tss_t key) {
+  sp_key_delete(key);
 }
 
 void sp_finish_keys(unsigned rounds) {
@@ -86,6 +90,10 @@ static void *await_once(void *once) {
 }
 
 _Static_assert(sizeof(once_flag) == sizeof(pthread_once_t), "call_once is pthread_once");
+
+__attribute__((weak)) void sp_call_once(once_flag *flag, void (*routine)(void)) {
+  sp_once((pthread_once_t *)flag, routine);
+}
 
 int sp_enter_once(pthread_once_t *control, void (*routine)(void), struct sp_context *caller) {
   if (__libc_single_threaded)

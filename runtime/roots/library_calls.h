@@ -14,6 +14,8 @@ int sp_pthread_key_create(pthread_key_t *key, void (*destructor)(void *));
 int sp_tss_create(tss_t *key, tss_dtor_t destructor);
 int sp_key_delete(pthread_key_t key);
 int sp_once(pthread_once_t *control, void (*routine)(void));
+void sp_tss_delete(tss_t key);
+void sp_call_once(once_flag *flag, void (*routine)(void));
 FILE *sp_fopencookie(void *cookie, const char *mode, cookie_io_functions_t functions);
 int sp_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument);
 void sp_end_library_call(void);

@@ -79,7 +79,8 @@ static void set_top(struct sp_context *top, bool lends) {
 }
 
 static void block(const struct sp_wait *wait) {
-  if (sp_world.takes_code || sp_self->is_unloading) {
+  if (sp_self->is_unloading ||
+      (sp_world.takes_code && !sp_has_found_thread_locals(&sp_self->locals))) {
     SP_WITHOUT_SIGNALS;
     prepare_to_stop();
   }

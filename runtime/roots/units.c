@@ -39,7 +39,7 @@ static struct {
   pthread_t unloader; /* or 0 */
   struct sp_event unloaded;
 } local_files;
-static unsigned long long thread_local_changes;
+static atomic_ullong thread_local_changes;
 
 /* The first unit ever seen sets the tagging for good, or the heap does if it is made before that.
  */
@@ -310,6 +310,7 @@ static void add_thread_locals(struct sp_thread_locals *locals, const struct sp_r
 static void lock_thread_locals(struct sp_thread_locals *locals) {
   for (;;) {
     lock_current_files();
+    locals->files = unready ? 0 : units.loads + units.unloads;
     if (locals->changes == thread_local_changes)
       return;
     if (!is_unloading_elsewhere())
@@ -330,6 +331,18 @@ static void lock_thread_locals(struct sp_thread_locals *locals) {
     const struct sp_added_code *code = added.with_thread_locals.items[i];
     add_thread_locals(locals, code->globals, code->globals_end);
   }
+}
+
+static int count_files(struct dl_phdr_info *file, size_t size, void *count) {
+  (void)size;
+  *(unsigned long long *)count = file->dlpi_adds + file->dlpi_subs;
+  return 1;
+}
+
+bool sp_has_found_thread_locals(const struct sp_thread_locals *locals) {
+  unsigned long long files = 0;
+  dl_iterate_phdr(count_files, &files);
+  return files == locals->files && locals->changes == thread_local_changes;
 }
 
 void sp_find_thread_locals(struct sp_thread_locals *locals) {

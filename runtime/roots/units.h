@@ -39,8 +39,11 @@ struct sp_thread_locals {
   })
   runs;
   unsigned long long changes; /* to the loaded code, that `runs` accounts for */
+  unsigned long long files;   /* the loads and unloads by then, or 0 if one was unfinished */
 };
 
+/* Whether there is no need to find them again. It takes no lock of the runtime's. */
+bool sp_has_found_thread_locals(const struct sp_thread_locals *locals);
 void sp_find_thread_locals(struct sp_thread_locals *locals);
 void sp_clear_thread_locals(struct sp_thread_locals *locals);
 

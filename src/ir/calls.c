@@ -56,8 +56,27 @@ static enum known classify_library(const char *name, size_t length) {
   return is_listed(library_reentrant, name, length) ? KNOWN_LIBRARY_REENTER : KNOWN_NOTHING;
 }
 
+bool has_shape(LLVMValueRef function, const char *shape) {
+  unsigned count = LLVMCountParams(function), least = (unsigned)strcspn(shape, "+");
+  if (count > least ? !shape[least]
+                    : count < least && !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)))
+    return false;
+  for (unsigned i = 0; i < MIN(count, least); i++) {
+    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(LLVMGetParam(function, i)));
+    if (!(kind == LLVMIntegerTypeKind && shape[i] != 'p') &&
+        !(kind == LLVMPointerTypeKind && shape[i] != 'i'))
+      return false;
+  }
+  return true;
+}
+
 enum known known_by_name(LLVMValueRef function) {
-  return classify_library(name_of(function), strlen(name_of(function)));
+  const char *name = name_of(function);
+  enum known known = classify_library(name, strlen(name));
+  for (size_t i = 0; i < COUNT_OF(library_shapes) && known == KNOWN_LIBRARY_BLOCKS; i++)
+    if (!strcmp(name, library_shapes[i][0]) && !has_shape(function, library_shapes[i][1]))
+      return KNOWN_NOTHING;
+  return known;
 }
 
 static bool starts_with(const char *text, const char *prefix) {

@@ -85,7 +85,10 @@ enum known known_callee(struct module *module, LLVMValueRef value);
 enum known known_function(struct module *module, LLVMValueRef function);
 /* Whether the name, of this length, is that of a function of <math.h> on doubles. */
 bool is_mathematical(const char *name, size_t length);
-/* What kind of function the C library has of this name, or KNOWN_NOTHING. */
+/* Whether the parameters fit the letters: `i` for an integer, `p` for a pointer, `w` for either,
+ * and at the end `+` for any more. A variadic function may leave the last ones out. */
+bool has_shape(LLVMValueRef function, const char *shape);
+/* What kind of function the C library has of this name and shape, or KNOWN_NOTHING. */
 enum known known_by_name(LLVMValueRef function);
 /* Whether it is in `library_following`. */
 bool follows_pointers(LLVMValueRef function);

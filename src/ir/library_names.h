@@ -63,4 +63,16 @@ static const char library_following[] =
     " readv preadv preadv64 preadv2 preadv64v2 writev pwritev pwritev64 pwritev2"
     " pwritev64v2 recvmsg recvmmsg sendmsg sendmmsg ";
 
+/* The parameters of those whose names a program may well use itself, as for `has_shape`. */
+static const char *const library_shapes[][2] = {
+    {"accept", "iww"},      {"connect", "iwi"},   {"creat", "wi"},    {"fcntl", "ii+"},
+    {"flock", "ii"},        {"getc", "w"},        {"getchar", ""},    {"getline", "www"},
+    {"open", "wi+"},        {"pause", ""},        {"perror", "w"},    {"poll", "wii"},
+    {"pread", "iwii"},      {"putc", "iw"},       {"putchar", "i"},   {"puts", "w"},
+    {"pwrite", "iwii"},     {"read", "iwi"},      {"readv", "iwi"},   {"recv", "iwii"},
+    {"recvfrom", "iwiiww"}, {"recvmsg", "iwi"},   {"rewind", "w"},    {"select", "iwwww"},
+    {"send", "iwii"},       {"sendfile", "iiwi"}, {"sendmsg", "iwi"}, {"sendto", "iwiiwi"},
+    {"sleep", "i"},         {"splice", "iwiwii"}, {"system", "w"},    {"wait", "w"},
+    {"write", "iwi"},       {"writev", "iwi"}};
+
 #endif

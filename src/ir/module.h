@@ -57,6 +57,7 @@ struct module {
   bool is_protected; /* the steps before the optimizer had run on the input */
   bool is_for_jit;
   bool asks_for_bases;
+  bool has_compressed, has_looked_for_compressed;
   uint32_t unit_flags; /* enum sp_unit_flag */
   struct table known_functions, markers, aggregates_with_references, protected_functions,
       recursive_calls, functions_without_polls, borrowers, kept_parameters;

@@ -45,6 +45,23 @@ static bool may_hold_references(struct module *module, LLVMValueRef pointer) {
   return !type || holds_references(module, type);
 }
 
+static bool has_compressed(struct module *module) {
+  if (!module->has_looked_for_compressed)
+    EACH_FUNCTION (function, module)
+      EACH_BLOCK (block, function)
+        EACH_INSTRUCTION (instruction, block) {
+          LLVMValueRef stored = stored_value(instruction);
+          module->has_compressed |= is_compressed(LLVMTypeOf(stored ? stored : instruction));
+        }
+  module->has_looked_for_compressed = true;
+  return module->has_compressed;
+}
+
+static bool may_be_one_reference(struct module *module, LLVMValueRef size) {
+  int64_t bytes;
+  return !is_small_constant(size, &bytes) || bytes == 8 || (bytes == 4 && has_compressed(module));
+}
+
 /* LLVM would replace the call by one of another function, with arguments in the wrong address
  * space, or by a copy or by loads that no pass has protected. */
 static bool must_stay_as_written(struct module *module, LLVMValueRef call) {
@@ -59,7 +76,8 @@ static bool must_stay_as_written(struct module *module, LLVMValueRef call) {
     if (is_traced(LLVMTypeOf(LLVMGetOperand(call, i))))
       return true;
   if (!strcmp(name_of(callee), "memcmp") || !strcmp(name_of(callee), "bcmp"))
-    return LLVMGetNumArgOperands(call) > 1 &&
+    return LLVMGetNumArgOperands(call) > 2 &&
+           may_be_one_reference(module, LLVMGetOperand(call, 2)) &&
            may_hold_references(module, LLVMGetOperand(call, 0)) &&
            may_hold_references(module, LLVMGetOperand(call, 1));
   for (size_t i = 0; i < COUNT_OF(copies); i++)

@@ -1,4 +1,4 @@
-// Another module's functions have the names of ones that wait. They take a pointer into an object
+// Another module's functions have the names of ones that wait or call back. They take a pointer into an object
 // and a struct, and switch stacks, all beside a thread that collects.
 //
 // RUN: sed 's/^#ifdef ELSEWHERE/#if 1/' %s > %t.c
@@ -14,7 +14,9 @@ struct message {
   Cell parts[4];
 };
 
-long sendmsg(Cell SP_GC *inside);
+long sendmsg(int socket, Cell SP_GC *inside, int flags);
+void call_once(long *count, long (*function)(void));
+long signal(int number, long factor);
 long send(struct message message);
 void wait(Cell cell);
 void run_two(void (*task)(void));
@@ -27,10 +29,18 @@ static struct task {
 } tasks[3], *running = tasks;
 static void (*body)(void);
 
-long sendmsg(Cell SP_GC *inside) {
+void call_once(long *count, long (*function)(void)) {
+  *count += function();
+}
+
+long signal(int number, long factor) {
+  return number * factor;
+}
+
+long sendmsg(int socket, Cell SP_GC *inside, int flags) {
   Cell list = *inside;
   sp_collect();
-  return sum(list) + sum(*inside);
+  return sum(list) + sum(*inside) + socket + flags;
 }
 
 long send(struct message message) {
@@ -83,16 +93,21 @@ static void task(void) {
   printf("%ld\n", cell->value);
 }
 
+static long six(void) {
+  return signal(2, 3);
+}
+
 static void *work(void *unused) {
   long total = 0;
   for (int i = 0; i < 100; i++) {
     Cell SP_GC *pair = sp_alloc(2, 0);
     Cell list = range(2);
     pair[1] = list;
-    total += sendmsg(pair + 1);
+    total += sendmsg(0, pair + 1, 0);
     total += send((struct message){.parts[3] = range(2)});
   }
-  printf("%ld\n", total); // CHECK: 900
+  call_once(&total, six);
+  printf("%ld\n", total); // CHECK: 906
   run_two(task);          // CHECK-COUNT-2: 2
   is_done = 1;
   pthread_exit(unused);

@@ -16,13 +16,13 @@ declare ptr addrspace(1) @sp_alloc(i64, i64)
 declare ptr addrspace(1) @box(i64)
 declare void @move()
 declare void @show_number(i64)
-declare i64 @send(ptr addrspace(1))
+declare i64 @system(ptr addrspace(1))
 declare i32 @usleep(i32)
 declare i32 @fflush(ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_join(i64, ptr)
 
-; ELSEWHERE: define i64 @send(ptr addrspace(1) %holder) gc "stillpoint" {
+; ELSEWHERE: define i64 @system(ptr addrspace(1) %holder) gc "stillpoint" {
 ; ELSEWHERE:   %inner = load volatile ptr addrspace(1), ptr addrspace(1) %holder
 ; ELSEWHERE:   %box = load volatile ptr addrspace(1), ptr addrspace(1) %inner
 ; ELSEWHERE:   call i32 @nap(i32 200) "gc-leaf-function"
@@ -67,7 +67,7 @@ again:
   store ptr addrspace(1) %three, ptr addrspace(1) %inner
   %holder = call ptr addrspace(1) @sp_alloc(i64 1, i64 0)
   store ptr addrspace(1) %inner, ptr addrspace(1) %holder
-  %number = call i64 @send(ptr addrspace(1) %holder)
+  %number = call i64 @system(ptr addrspace(1) %holder)
   %sum = add i64 %total, %number
   %next = add i64 %turn, 1
   %ends = icmp eq i64 %next, 300
