@@ -153,6 +153,28 @@ static void add_pair(struct translation *state, struct location base, struct loc
   }
 }
 
+static bool is_among(const struct sp_llvm_record *record, uint32_t start, uint32_t end,
+                     struct location address) {
+  for (uint32_t i = start; i < end; i++) {
+    struct location other = location_at(record, i);
+    if (other.kind == SP_LLVM_DIRECT && other.number == address.number &&
+        other.offset == address.offset)
+      return true;
+  }
+  return false;
+}
+
+/* The allocas that hold roots follow the pairs. A reference to a stack object is a pair of its
+ * address twice, and then stands among those too, though it holds none. */
+static bool is_pair(const struct sp_llvm_record *record, uint32_t at) {
+  if (at + 1 >= record->location_count)
+    return false;
+  struct location second = location_at(record, at + 1);
+  return location_at(record, at).kind != SP_LLVM_DIRECT || second.kind != SP_LLVM_DIRECT ||
+         (is_among(record, at, at + 1, second) &&
+          is_among(record, at + 2, record->location_count, second));
+}
+
 bool sp_llvm_facts(const struct sp_llvm_record *record, const uint8_t place_registers[4],
                    void (*add)(void *context, struct sp_fact fact), void *context) {
   struct translation state = {record, place_registers, add, context, false};
@@ -166,16 +188,15 @@ bool sp_llvm_facts(const struct sp_llvm_record *record, const uint8_t place_regi
         location.kind == SP_LLVM_DIRECT)
       add(context, (struct sp_fact){SP_FACT_COMPRESSED, {place_of(&state, location, 0)}});
   }
-  while (next < record->location_count) {
-    struct location first = location_at(record, next++);
-    bool has_second = next < record->location_count;
-    if (has_second &&
-        (first.kind != SP_LLVM_DIRECT || location_at(record, next).kind != SP_LLVM_DIRECT))
-      add_pair(&state, first, location_at(record, next++));
-    else if (first.kind == SP_LLVM_DIRECT)
-      add(context, (struct sp_fact){SP_FACT_RUN, {place_of(&state, first, 0), 1, 2}});
-    else
+  uint32_t first_pair = next;
+  for (; is_pair(record, next); next += 2)
+    add_pair(&state, location_at(record, next), location_at(record, next + 1));
+  for (uint32_t end_of_pairs = next; next < record->location_count; next++) {
+    struct location alloca = location_at(record, next);
+    if (alloca.kind != SP_LLVM_DIRECT)
       return false;
+    if (!is_among(record, first_pair, end_of_pairs, alloca))
+      add(context, (struct sp_fact){SP_FACT_RUN, {place_of(&state, alloca, 0), 1, 2}});
   }
   return !state.failed;
 }

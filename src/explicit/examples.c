@@ -8,16 +8,19 @@
 static const char *const deciding[] = {"target-cpu", "target-features", "prefer-vector-width",
                                        "min-legal-vector-width"};
 
+void copy_cpu(struct module *module, LLVMValueRef to, LLVMValueRef from) {
+  for (size_t i = 0; i < COUNT_OF(deciding); i++)
+    if (string_attribute(module, from, deciding[i]))
+      add_string_attribute(module, to, deciding[i], string_attribute(module, from, deciding[i]));
+}
+
 /* A function for the model's CPU in a module of its own, with the builder in its only block. */
 static LLVMValueRef open_example(struct module *module, LLVMValueRef model, LLVMTypeRef signature) {
   LLVMModuleRef ir = LLVMModuleCreateWithNameInContext("", module->context);
   LLVMSetTarget(ir, LLVMGetTarget(module->ir));
   LLVMSetModuleDataLayout(ir, module->layout);
   LLVMValueRef example = LLVMAddFunction(ir, "f", signature);
-  for (size_t i = 0; i < COUNT_OF(deciding); i++)
-    if (string_attribute(module, model, deciding[i]))
-      add_string_attribute(module, example, deciding[i],
-                           string_attribute(module, model, deciding[i]));
+  copy_cpu(module, example, model);
   LLVMPositionBuilderAtEnd(module->builder,
                            LLVMAppendBasicBlockInContext(module->context, example, ""));
   LLVMSetCurrentDebugLocation2(module->builder, NULL);

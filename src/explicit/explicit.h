@@ -36,6 +36,10 @@ void separate_landing_pads(struct module *module, LLVMValueRef function);
  * constant is compressed or decompressed. */
 void define_references(struct module *module, LLVMValueRef function);
 
+/* Ensures: LLVM cannot see that a reference leads to the stack. It would then list the object as a
+ * slot that holds a root. */
+void hide_stack_objects(struct module *module, LLVMValueRef function);
+
 /* Ensures: no barrier is for a vector. */
 void split_barriers(struct module *module, LLVMValueRef function);
 
@@ -44,6 +48,15 @@ void repair_calls(struct module *module, LLVMValueRef function, bool for_our_cod
 
 /* Ensures: no function or call has a convention under which LLVM's callee overwrites its result. */
 void repair_cold_results(struct module *module);
+
+/* Whether the caller's frame is still there while the callee runs. */
+bool keeps_frame(struct module *module, LLVMValueRef call);
+
+/* For tailcc and swifttailcc. Ensures: a walk finds the frame whatever tail calls a callee makes.
+ */
+void anchor_frame(struct module *module, LLVMValueRef function);
+/* Ensures: tail calls under those conventions pass all their arguments. */
+void repair_tail_calls(struct module *module, LLVMValueRef function);
 
 /* Ensures: the built-in collector's fast paths are ordinary IR. Returns whether there were any. */
 bool expand_fast_paths(struct module *module, LLVMValueRef function);
@@ -141,5 +154,8 @@ unsigned vector_register_bits(struct module *module, LLVMValueRef function);
 /* For a call on x86-64 whose callee removes its arguments from the stack: whether LLVM's caller
  * expects as much to be removed as its callee does. `answers` spares repeated questions. */
 bool caller_and_callee_agree(struct module *module, LLVMValueRef call, struct table *answers);
+
+/* Copies the attributes of a function that decide where arguments travel. */
+void copy_cpu(struct module *module, LLVMValueRef to, LLVMValueRef from);
 
 #endif

@@ -8,7 +8,22 @@
 
 #define FIELD(name) mutator_field(module, offsetof(struct sp_mutator, name))
 
+/* LLVM would keep the thread pointer across a call from which a coroutine returns on another
+ * thread. On x86-64 it is part of each access. */
+static LLVMValueRef find_mutator_on_aarch64(struct module *module) {
+  return build_assembly(module, module->pointer,
+                        module->options->executable
+                            ? "mrs $0, TPIDR_EL0\nadd $0, $0, :tprel_hi12:" SP_MUTATOR
+                              "\nadd $0, $0, :tprel_lo12_nc:" SP_MUTATOR
+                            : "adrp $0, :gottprel:" SP_MUTATOR
+                              "\nldr $0, [$0, :gottprel_lo12:" SP_MUTATOR
+                              "]\nmrs x16, TPIDR_EL0\nadd $0, $0, x16",
+                        module->options->executable ? "=r" : "=&r,~{x16}", NULL);
+}
+
 static LLVMValueRef mutator_field(struct module *module, size_t offset) {
+  if (targets(module, "aarch64") && targets(module, "linux"))
+    return build_offset(module, find_mutator_on_aarch64(module), constant_i64(module, offset));
   LLVMValueRef mutator = LLVMGetNamedGlobal(module->ir, SP_MUTATOR);
   if (!mutator) {
     mutator = LLVMAddGlobal(module->ir, LLVMArrayType2(module->i64, sizeof(struct sp_mutator) / 8),

@@ -168,6 +168,24 @@ static void clear_idle_lanes(struct module *module, LLVMValueRef load) {
   LLVMSetOperand(cleared, 0, load);
 }
 
+/* LLVM would read the lane from the slot in which a safepoint keeps the vector, and crashes on that
+ * for AArch64. */
+static void select_lane(struct module *module, LLVMValueRef extract) {
+  LLVMBuilderRef builder = module->builder;
+  LLVMValueRef vector = LLVMGetOperand(extract, 0), chosen = NULL;
+  build_before(module, extract);
+  LLVMValueRef index =
+      LLVMBuildIntCast2(builder, LLVMGetOperand(extract, 1), module->i64, false, "");
+  for (unsigned i = 0; i < lane_count(LLVMTypeOf(vector)); i++) {
+    LLVMValueRef number = constant_i64(module, i);
+    LLVMValueRef lane = LLVMBuildExtractElement(builder, vector, number, "");
+    chosen = i ? LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, index, number, ""),
+                                 lane, chosen, "")
+               : lane;
+  }
+  replace_instruction(extract, chosen);
+}
+
 void define_references(struct module *module, LLVMValueRef function) {
   EACH_BLOCK (block, function)
     EACH_INSTRUCTION (instruction, block) {
@@ -180,9 +198,25 @@ void define_references(struct module *module, LLVMValueRef function) {
       }
       if (LLVMIsAShuffleVectorInst(instruction) && is_traced(LLVMTypeOf(instruction)))
         define_lanes(module, instruction);
+      else if (LLVMIsAExtractElementInst(instruction) && is_traced(LLVMTypeOf(instruction)) &&
+               !LLVMIsConstant(LLVMGetOperand(instruction, 1)) && !targets(module, "x86_64"))
+        select_lane(module, instruction);
       else if (LLVMIsALoadInst(instruction) && is_vector(LLVMTypeOf(instruction)) &&
                is_traced(LLVMTypeOf(instruction)))
         clear_idle_lanes(module, instruction);
+    }
+}
+
+void hide_stack_objects(struct module *module, LLVMValueRef function) {
+  EACH_BLOCK (block, function)
+    EACH_INSTRUCTION (cast, block) {
+      LLVMValueRef source = LLVMIsAAddrSpaceCastInst(cast) ? LLVMGetOperand(cast, 0) : NULL;
+      if (!source || LLVMTypeOf(cast) != module->reference ||
+          LLVMTypeOf(source) != module->pointer || LLVMIsConstant(source) ||
+          LLVMIsALoadInst(source) || is_call(source))
+        continue;
+      build_before(module, cast);
+      LLVMSetOperand(cast, 0, build_assembly(module, module->pointer, "", "=r,0", source));
     }
 }
 

@@ -116,16 +116,6 @@ static LLVMValueRef return_through_pointer(struct module *module, LLVMValueRef c
   return repaired;
 }
 
-static LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, const char *text,
-                                   const char *constraints, LLVMValueRef operand) {
-  LLVMTypeRef signature = signature_of(module, result, &operand, operand != NULL);
-  return LLVMBuildCall2(module->builder, signature,
-                        LLVMGetInlineAsm(signature, text, strlen(text), constraints,
-                                         strlen(constraints), !operand, false,
-                                         LLVMInlineAsmDialectATT, false),
-                        &operand, operand != NULL, "");
-}
-
 /* A result on the x87 stack crashes it. So the call gives only the other pieces, and an empty piece
  * of assembly claims what the callee has left there. */
 static LLVMValueRef claim_x87_results(struct module *module, LLVMValueRef call) {
@@ -340,6 +330,10 @@ static void save_all_registers(struct module *module, LLVMValueRef function) {
   add_string_attribute(module, function, "frame-pointer", "all");
   build_at_entry(module, function);
   build_assembly(module, module->nothing, "", clobbers, NULL);
+}
+
+bool keeps_frame(struct module *module, LLVMValueRef call) {
+  return !leaves_function(call) || is_returned_in_memory(module, call);
 }
 
 void repair_calls(struct module *module, LLVMValueRef function, bool for_our_code_generator) {

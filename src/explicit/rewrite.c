@@ -44,12 +44,14 @@ static void rewrite_function(struct module *module, LLVMValueRef function,
   separate_landing_pads(module, function);
   split_barriers(module, function);
   define_references(module, function);
+  anchor_frame(module, function);
   repair_calls(module, function, !writes_explicit_ir(module));
   find_stack_roots(&state);
   after_pass(module, PASS_LOWER, function);
   state.bases = finish_function(module, function, &state.flow);
   if (module->error_count)
     return;
+  hide_stack_objects(module, function);
   /* The fast paths come last, since the checks need to see allocations and casts as they were. */
   if (expand_fast_paths(module, function)) {
     erase_unused_bases(module, &state.bases);
@@ -76,13 +78,14 @@ static void add_unit(struct module *module) {
 }
 
 void make_explicit(struct module *module, statepoint_notes *notes) {
-  if (!module->is_managed)
-    return;
   EACH_FUNCTION (function, module) {
-    if (is_managed(function) && !LLVMIsDeclaration(function))
+    if (module->is_managed && is_managed(function) && !LLVMIsDeclaration(function))
       rewrite_function(module, function, notes);
+    repair_tail_calls(module, function);
     arena_reset(&module->scratch);
   }
+  if (!module->is_managed)
+    return;
   stop_if_reported(module);
   for (LLVMValueRef function = LLVMGetFirstFunction(module->ir), next; function; function = next) {
     next = LLVMGetNextFunction(function);

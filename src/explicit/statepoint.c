@@ -12,6 +12,7 @@ struct building {
   struct call_parts parts;
   struct statepoint_note note;
   uint32_t sentinel; /* its place in gc-live, or NONE */
+  struct table needs_relocation;
 };
 
 /* Only for x86-64 can LLVM relocate a vector whose length is no power of two. */
@@ -63,10 +64,30 @@ static void mark_as_compressed(struct building *building, LLVMValueRef value) {
   add_deopt(building, value);
 }
 
+static bool is_deopt_value(const struct building *building, LLVMValueRef value) {
+  for (uint32_t i = 0; i < building->note.own_deopt_count; i++)
+    if (building->parts.bundles[BUNDLE_DEOPT].at[i] == value)
+      return true;
+  return false;
+}
+
+/* LLVM takes a deopt value that has no relocation for a full reference and a base. So the value
+ * that is listed must be the one in the bundle, and its relocation must stay. */
+static void list_as(struct building *building, struct tracked *tracked, LLVMValueRef listed) {
+  tracked->list_index = add_live(building, listed);
+  if (listed == tracked->current || is_vector(LLVMTypeOf(listed)) ||
+      !is_deopt_value(building, tracked->current))
+    return;
+  table_add(&building->needs_relocation, tracked);
+  for (uint32_t i = 0; i < building->note.own_deopt_count; i++)
+    if (building->parts.bundles[BUNDLE_DEOPT].at[i] == tracked->current)
+      building->parts.bundles[BUNDLE_DEOPT].at[i] = listed;
+}
+
 static void list_compressed(struct building *building, struct tracked *tracked) {
   struct module *module = building->state->module;
   LLVMValueRef wide = relocatable(module, resize(module, tracked->current, module->reference));
-  tracked->list_index = add_live(building, wide);
+  list_as(building, tracked, wide);
   if (building->sentinel == NONE)
     building->sentinel =
         add_live(building, LLVMConstIntToPtr(constant_i64(module, SP_LLVM_COMPRESSED_BASE),
@@ -75,17 +96,14 @@ static void list_compressed(struct building *building, struct tracked *tracked) 
     mark_as_compressed(building, wide);
 }
 
-/* LLVM's code generator drops the relocation of a constant offset. A deopt value without one then
- * becomes a base. */
-static LLVMValueRef hide_offset(struct building *building, LLVMValueRef pointer) {
-  LLVMValueRef hidden = pointer;
-  EACH (value, building->parts.bundles[BUNDLE_DEOPT])
-    if (*value == pointer && LLVMIsAGetElementPtrInst(pointer)) {
-      if (hidden == pointer)
-        hidden = LLVMBuildFreeze(building->state->module->builder, pointer, "");
-      *value = hidden;
-    }
-  return hidden;
+/* LLVM would compute a constant offset again, in place of relocating it. */
+static void list_full(struct building *building, struct tracked *tracked) {
+  struct module *module = building->state->module;
+  LLVMValueRef value = tracked->current;
+  if (&building->state->tracked.at[tracked->base] != tracked && !is_vector(LLVMTypeOf(value)) &&
+      is_deopt_value(building, value))
+    value = LLVMBuildFreeze(module->builder, value, "");
+  list_as(building, tracked, relocatable(module, value));
 }
 
 static void list_values(struct building *building) {
@@ -98,8 +116,7 @@ static void list_values(struct building *building) {
     if (is_compressed(LLVMTypeOf(tracked->value)))
       list_compressed(building, tracked);
     else
-      tracked->list_index =
-          add_live(building, relocatable(state->module, hide_offset(building, tracked->current)));
+      list_full(building, tracked);
   }
   EACH (value, own)
     if (!state->notes && LLVMIsAAllocaInst(*value) &&
@@ -247,6 +264,8 @@ static void build_relocates(struct building *building, LLVMValueRef token,
         VALUES(token, LLVMConstInt(module->i32, base, false),
                LLVMConstInt(module->i32, tracked->list_index, false)));
     LLVMSetInstructionCallConv(value, LLVMColdCallConv);
+    if (table_get(&building->needs_relocation, tracked))
+      build_assembly(module, module->nothing, "", "r", value);
     value = with_lanes_of(module, value, type);
     if (is_compressed(type))
       value = resize(module, value, lane_type(type));
@@ -289,10 +308,14 @@ void build_safepoint(struct rewriting *state, LLVMValueRef call, struct safepoin
     }
     return;
   }
-  struct building building = {state, call, safepoint, parts_of_call(module, call),
-                              .sentinel = NONE};
+  struct building building = {state,
+                              call,
+                              safepoint,
+                              parts_of_call(module, call),
+                              .sentinel = NONE,
+                              .needs_relocation.arena = &module->scratch};
   building.note.own_deopt_count = building.parts.bundles[BUNDLE_DEOPT].count;
-  if (state->notes)
+  if (state->notes || uses_builtin_collector(module))
     align_deopt_values(&building);
   list_values(&building);
   struct spilled spilled =

@@ -294,3 +294,13 @@ void mark_as_used(struct module *module, const char *list_name, value_array glob
   LLVMSetLinkage(used, LLVMAppendingLinkage);
   LLVMSetSection(used, "llvm.metadata");
 }
+
+LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, const char *text,
+                            const char *constraints, LLVMValueRef operand) {
+  LLVMTypeRef signature = signature_of(module, result, &operand, operand != NULL);
+  bool has_effects = !operand || result == module->nothing;
+  LLVMValueRef assembly =
+      LLVMGetInlineAsm(signature, text, strlen(text), constraints, strlen(constraints), has_effects,
+                       false, LLVMInlineAsmDialectATT, false);
+  return LLVMBuildCall2(module->builder, signature, assembly, &operand, operand != NULL, "");
+}

@@ -86,6 +86,12 @@ LLVMDIBuilderRef debug_builder(struct module *module);
 LLVMValueRef build_intrinsic(struct module *module, enum known intrinsic, LLVMTypeRef *types,
                              unsigned type_count, LLVMValueRef *arguments, unsigned count);
 
+/* The operand may be null. Unless there are both it and a result, LLVM neither moves nor drops
+ * this.
+ */
+LLVMValueRef build_assembly(struct module *module, LLVMTypeRef result, const char *text,
+                            const char *constraints, LLVMValueRef operand);
+
 /* Adds to `llvm.used` or `llvm.compiler.used`. */
 void mark_as_used(struct module *module, const char *list_name, value_array globals);
 

@@ -100,11 +100,17 @@ static void add_note(struct module *module) {
 }
 
 void describe_unit(struct module *module) {
-  value_array kept = {0};
+  value_array kept = {0}, described = {0};
   EACH_GLOBAL (global, module)
-    if (is_emitted(global) && !LLVMIsGlobalConstant(global))
+    if (is_emitted(global) && !LLVMIsGlobalConstant(global) &&
+        holds_references(module, LLVMGlobalGetValueType(global))) {
       describe_global(module, global, &kept);
+      PUSH(&module->scratch, described, global);
+    }
   mark_as_used(module, "llvm.used", kept);
+  /* For other targets, LLVM merges variables, and a table then has no section to go with. */
+  if (!targets(module, "x86_64"))
+    mark_as_used(module, "llvm.compiler.used", described);
   /* The JIT tells the runtime itself. */
   if (!module->is_for_jit)
     add_note(module);
