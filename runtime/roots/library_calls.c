@@ -19,7 +19,8 @@ void sp_end_library_call(void) {
 }
 
 /* The callback runs under a lock that collections take. */
-int sp_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+SP_OWN_FRAME int sp_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *),
+                                    void *argument) {
   SP_WITHOUT_STOPPING;
   return dl_iterate_phdr(visit, argument);
 }

@@ -16,7 +16,8 @@ static atomic_uint next_relays[NSIG];
 static _Atomic uint64_t relayed_signals; /* a bit for each that has had a relay, from signal 1 */
 
 /* A handler that takes only the number ignores the other two registers. */
-static void run_handler(unsigned relay, int number, siginfo_t *details, void *interrupted) {
+SP_OWN_FRAME static void run_handler(unsigned relay, int number, siginfo_t *details,
+                                     void *interrupted) {
   SP_WITHOUT_STOPPING;
   struct sigaction action = {.sa_handler = handlers[number][relay]};
   action.sa_sigaction(number, details, interrupted);

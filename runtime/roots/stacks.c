@@ -46,8 +46,8 @@ static void resume(const struct suspension *suspension) {
   sp_set_innermost_leaving(suspension->handlers);
 }
 
-void *sp_enter_suspend(struct sp_stack *stack, void *(*function)(void *), void *argument,
-                       struct sp_context *caller) {
+SP_OWN_FRAME void *sp_enter_suspend(struct sp_stack *stack, void *(*function)(void *),
+                                    void *argument, struct sp_context *caller) {
   __attribute__((cleanup(resume))) struct suspension suspension = {stack, sp_innermost_leaving()};
   sp_set_innermost_leaving(NULL);
   suspension.stack->top = caller;

@@ -341,7 +341,7 @@ static void end_waiting(void *argument) {
   unblock();
 }
 
-static void *wait_in(void *(*function)(void *), void *argument, struct sp_wait wait) {
+SP_OWN_FRAME static void *wait_in(void *(*function)(void *), void *argument, struct sp_wait wait) {
   if (!sp_is_running() || sp_must_not_stop)
     return function(argument);
   SP_ON_LEAVING(end_waiting, &wait);

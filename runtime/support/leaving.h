@@ -28,7 +28,11 @@ static inline void sp_set_innermost_leaving(sp_leaving *leaving) {
   sp_pop_leaving(&(sp_leaving){.__prev = leaving}, 0);
 }
 
-/* If a signal handler jumps out of the routine, it is run again. */
+/* For a function whose variables must lie in its frame. AddressSanitizer would move them to memory
+ * that belongs to the thread. */
+#define SP_OWN_FRAME __attribute__((no_sanitize_address))
+
+/* It needs SP_OWN_FRAME. If a signal handler jumps out of the routine, that is run again. */
 #define SP_ON_LEAVING(routine, argument)                                                           \
   __attribute__((cleanup(sp_leave))) sp_leaving leaving;                                           \
   sp_push_leaving(&leaving, routine, argument)
