@@ -6,10 +6,7 @@
 
 static bool has_wide_argument(struct module *module, LLVMValueRef call) {
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
-    LLVMAttributeRef stated = find_attribute(call, i + 1, "align");
-    if (byval_type(call, i) &&
-        (stated ? LLVMGetEnumAttributeValue(stated)
-                : LLVMABIAlignmentOfType(module->layout, byval_type(call, i))) > 16)
+    if (byval_type(call, i) && byval_alignment(module, call, i) > 16)
       return true;
     leaf_array leaves = leaves_of(module, LLVMTypeOf(LLVMGetOperand(call, i)));
     EACH (leaf, leaves)

@@ -34,6 +34,12 @@ LLVMTypeRef byval_type(LLVMValueRef holder, unsigned argument) {
   return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
 }
 
+uint64_t byval_alignment(struct module *module, LLVMValueRef holder, unsigned argument) {
+  LLVMAttributeRef stated = find_attribute(holder, argument + 1, "align");
+  return stated ? LLVMGetEnumAttributeValue(stated)
+                : LLVMABIAlignmentOfType(module->layout, byval_type(holder, argument));
+}
+
 static LLVMTypeRef type_of_memory(LLVMValueRef object) {
   if (LLVMIsAGlobalVariable(object))
     return LLVMTypeIsSized(LLVMGlobalGetValueType(object)) ? LLVMGlobalGetValueType(object) : NULL;

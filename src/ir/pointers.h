@@ -77,5 +77,7 @@ bool is_static_alloca(LLVMValueRef alloca);
 
 /* The type of a byval argument's memory, or null. */
 LLVMTypeRef byval_type(LLVMValueRef holder, unsigned argument);
+/* Requires: the argument is byval. */
+uint64_t byval_alignment(struct module *module, LLVMValueRef holder, unsigned argument);
 
 #endif

@@ -28,10 +28,8 @@ static unsigned alignment_of_arguments(struct module *module, LLVMValueRef call)
   unsigned most = 0;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
     LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(call, i));
-    LLVMAttributeRef stated = find_attribute(call, i + 1, "align");
     if (byval_type(call, i))
-      most = MAX(most, stated ? (unsigned)LLVMGetEnumAttributeValue(stated)
-                              : LLVMABIAlignmentOfType(module->layout, byval_type(call, i)));
+      most = MAX(most, (unsigned)byval_alignment(module, call, i));
     else if (LLVMTypeIsSized(type))
       most = MAX(most, MIN(LLVMABIAlignmentOfType(module->layout, type), 64));
   }

@@ -66,11 +66,6 @@ void put_relocated(struct object *object, uint32_t section, unsigned size, uint3
   put_number(&into->data, 0, size);
 }
 
-static bool has_local_linkage(LLVMValueRef global) {
-  return LLVMGetLinkage(global) == LLVMInternalLinkage ||
-         LLVMGetLinkage(global) == LLVMPrivateLinkage;
-}
-
 static uint8_t binding_of(LLVMValueRef global) {
   switch (LLVMGetLinkage(global)) {
   case LLVMExternalLinkage:

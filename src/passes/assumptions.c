@@ -185,9 +185,8 @@ void keep_inline_bodies(struct module *module) {
 void keep_global_roots(struct module *module) {
   value_array roots = {0};
   EACH_GLOBAL (global, module)
-    if ((LLVMGetLinkage(global) == LLVMInternalLinkage ||
-         LLVMGetLinkage(global) == LLVMPrivateLinkage) &&
-        !LLVMIsGlobalConstant(global) && holds_references(module, LLVMGlobalGetValueType(global)))
+    if (has_local_linkage(global) && !LLVMIsGlobalConstant(global) &&
+        holds_references(module, LLVMGlobalGetValueType(global)))
       PUSH(&module->scratch, roots, global);
   mark_as_used(module, "llvm.compiler.used", roots);
 }

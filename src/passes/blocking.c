@@ -200,8 +200,7 @@ static void wrap_if_blocking(struct module *module, LLVMValueRef call, LLVMValue
 /* Other modules take a function with such a name for the C library's. They block around it, and do
  * not count a pointer that they give it as one that escapes. */
 static void prepare_namesake(struct module *module, LLVMValueRef function) {
-  LLVMLinkage linkage = LLVMGetLinkage(function);
-  if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage)
+  if (has_local_linkage(function))
     return;
   enum known known = known_by_name(function);
   for (unsigned i = 0;

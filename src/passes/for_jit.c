@@ -33,10 +33,8 @@ static void copy_definition(LLVMValueRef to, LLVMValueRef from) {
 
 /* Earlier code may have the definition that counts. */
 static bool is_shared_thread_local(LLVMValueRef global) {
-  LLVMLinkage linkage = LLVMGetLinkage(global);
   return LLVMIsAGlobalVariable(global) && LLVMIsThreadLocal(global) && is_emitted(global) &&
-         linkage != LLVMExternalLinkage && linkage != LLVMInternalLinkage &&
-         linkage != LLVMPrivateLinkage;
+         LLVMGetLinkage(global) != LLVMExternalLinkage && !has_local_linkage(global);
 }
 
 /* LLVM's code generator obeys `dso_local`, which the C API cannot clear. */

@@ -129,9 +129,7 @@ void place_argument(struct selector *selector, struct placement *placement, LLVM
 uint32_t place_memory(struct selector *selector, struct placement *placement, LLVMValueRef holder,
                       unsigned argument) {
   LLVMTypeRef type = byval_type(holder, argument);
-  LLVMAttributeRef stated = find_attribute(holder, argument + 1, "align");
-  uint64_t alignment = stated ? LLVMGetEnumAttributeValue(stated)
-                              : LLVMABIAlignmentOfType(selector->module->layout, type);
+  uint64_t alignment = byval_alignment(selector->module, holder, argument);
   if (alignment > 1 << 12 || size_of(selector->module, type) > 1 << 24)
     unsupported(selector,
                 "a byval argument that is larger than 16 MB, or aligned to more than 4 KB");
